@@ -1,0 +1,23 @@
+"""The list of commands, in the order that `--help` shows them."""
+
+from typing import Annotated
+
+import typer
+
+from engine import __version__
+from engine.cli import workspace
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+app.command()(workspace.info)
+
+
+@app.callback(invoke_without_command=True)
+def ledgerhound(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """Find the fraud accounts that a blacklist misses. With no command, open the demo."""
+    if version:
+        typer.echo(f"ledgerhound {__version__}")
+        raise typer.Exit

@@ -1,0 +1,21 @@
+"""Commands about the workspace itself."""
+
+import json
+
+import typer
+
+from engine.cli.shared import JsonOption, WorkspaceArgument
+
+
+def info(workspace: WorkspaceArgument, as_json: JsonOption = False) -> None:
+    """Count what a workspace holds."""
+    from engine.store import Workspace
+
+    facts = Workspace.open(workspace).info()
+    if as_json:
+        typer.echo(json.dumps(facts))
+        return
+    if facts.pop("simulated"):
+        typer.echo("This workspace holds simulated data.")
+    for name, count in facts.items():
+        typer.echo(f"{name.replace('_', ' '):<12}{count:>15,}")

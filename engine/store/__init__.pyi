@@ -1,0 +1,15 @@
+from .assets import Kind as Kind
+from .change import Change as Change
+from .keys import key_of as key_of
+from .keys import keys_of as keys_of
+from .keys import mix as mix
+from .ledger import Ledger as Ledger
+from .runs import REASON_SEPARATOR as REASON_SEPARATOR
+from .runs import SCORES as SCORES
+from .runs import Run as Run
+from .runs import new_run as new_run
+from .schema import TABLES as TABLES
+from .schema import TRANSFERS as TRANSFERS
+from .schema import conform as conform
+from .workspace import Workspace as Workspace
+from .workspace import WorkspaceLike as WorkspaceLike

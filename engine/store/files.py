@@ -1,0 +1,85 @@
+"""Reading and writing the workspace's immutable files.
+
+Segments are Parquet, sorted by their first column, whose row-group statistics are the index.
+Side tables are Arrow files, mapped into memory, so that one row among millions costs no scan.
+"""
+
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from engine.errors import LedgerhoundError
+from engine.store.keys import Keys, find
+from engine.store.manifest import flush
+
+ROW_GROUP_ROWS = 16_384
+_REPETITIVE_COLUMNS = ["asset", "memo", "method"]
+
+
+def new_name(kind: str, suffix: str) -> str:
+    return f"{kind}-{uuid.uuid4().hex}.{suffix}"
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Name the file when it cannot be read."""
+    try:
+        yield
+    except (OSError, ValueError, pa.ArrowException) as error:
+        raise LedgerhoundError(f"{path} is damaged or missing: {error}") from error
+
+
+def write_segment(folder: Path, kind: str, table: pa.Table) -> str:
+    name = new_name(kind, "parquet")
+    pq.write_table(
+        table,
+        folder / name,
+        row_group_size=ROW_GROUP_ROWS,
+        compression="lz4",
+        use_dictionary=_REPETITIVE_COLUMNS,
+        write_statistics=table.column_names[:1],
+        write_page_checksum=True,
+    )
+    flush(folder / name)
+    return name
+
+
+@lru_cache(maxsize=4096)
+def _index(path: Path) -> tuple[pq.FileMetaData, Keys, Keys]:
+    metadata = pq.read_metadata(path)
+    bounds = [metadata.row_group(group).column(0).statistics for group in range(metadata.num_row_groups)]
+    return metadata, np.array([b.min for b in bounds]), np.array([b.max for b in bounds])
+
+
+def segment_rows(path: Path) -> int:
+    with reading(path):
+        return _index(path)[0].num_rows
+
+
+def read_segment(path: Path, columns: Sequence[str], keys: Keys | None = None) -> pa.Table:
+    """Read a segment, or only the rows of the sorted `keys`. The key column must come first."""
+    with reading(path):
+        metadata, lowest, highest = _index(path)
+        file = pq.ParquetFile(path, metadata=metadata, page_checksum_verification=True)
+        if keys is None:
+            return file.read(columns, use_threads=False)
+        groups = np.flatnonzero(np.searchsorted(keys, highest, "right") > np.searchsorted(keys, lowest))
+        table = file.read_row_groups(groups.tolist(), columns)
+    return table.filter(find(keys, table.column(0).to_numpy()) >= 0)
+
+
+def write_table(path: Path, table: pa.Table) -> None:
+    with pa.ipc.new_file(path, table.schema) as writer:
+        writer.write_table(table.combine_chunks())
+    flush(path)
+
+
+def read_table(path: Path) -> pa.Table:
+    with reading(path):
+        return pa.ipc.open_file(pa.memory_map(str(path))).read_all()

@@ -1,0 +1,167 @@
+"""Reading one published state of a workspace. Later changes never alter what a `Ledger` returns."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from engine.store.assets import USAGE_COLUMNS, Kind, asset_usage, classify, profile_assets
+from engine.store.files import read_segment, read_table
+from engine.store.keys import Keys, find, key_of, keys_of, partition_of
+from engine.store.manifest import Manifest
+from engine.store.schema import HASHES, LEG_ORDER, LEGS, TABLES
+from engine.store.values import VALUE_COLUMNS, usd_values
+
+LEG_COLUMNS = [*(name for name in LEGS.names if name not in ("occurrence", "source_id")), "kind"]
+_DERIVED = {"value_usd", "kind"}
+
+
+def sort_legs(legs: pa.Table) -> pa.Table:
+    return legs.sort_by([(name, "ascending") for name in LEG_ORDER])
+
+
+@dataclass(frozen=True, eq=False)
+class Ledger:
+    """Transfers by account. With a `cutoff`, legs and asset statistics are as they were before that time."""
+
+    folder: Path
+    manifest: Manifest
+    cutoff: datetime | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A cluster worker maps the tables itself; only the asset statistics are dear to recompute.
+        return {name: getattr(self, name) for name in ("folder", "manifest", "cutoff", "assets")}
+
+    def before(self, cutoff: datetime) -> "Ledger":
+        return Ledger(self.folder, self.manifest, cutoff)
+
+    def table(self, name: str) -> pa.Table:
+        """One of the side tables of `schema.TABLES`; empty if nothing has filled it."""
+        file = self.manifest.tables.get(name)
+        return read_table(self.folder / file) if file else TABLES[name].empty_table()
+
+    @cached_property
+    def accounts(self) -> pa.Table:
+        return self.table("accounts")
+
+    @cached_property
+    def keys(self) -> Keys:
+        """Every account's key, ascending."""
+        return self.accounts["key"].to_numpy()
+
+    @cached_property
+    def assets(self) -> pd.DataFrame:
+        """The assets table, indexed by key."""
+        assets = self.table("assets").to_pandas().set_index("key")
+        if self.cutoff is None:
+            return assets
+        usages = (asset_usage(self.partition(number, USAGE_COLUMNS)) for number in self.partitions)
+        prices = self.table("prices")
+        priced = prices.filter(pc.less(prices["timestamp"], self.cutoff))["asset"].unique().to_numpy()
+        return profile_assets(assets, usages, priced)
+
+    @cached_property
+    def labels(self) -> pd.DataFrame:
+        """The ingested labels, indexed by account."""
+        return self.table("labels").to_pandas().set_index("account")
+
+    @cached_property
+    def data_hash(self) -> str:
+        """Identifies the transfers and labels, whatever files or order they came in."""
+        labels = self.labels.label.sort_index().to_csv(lineterminator="\n")
+        content = f"{self.manifest.counts['transfers']} {self.manifest.checksum} {labels}"
+        return hashlib.sha256(content.encode()).hexdigest()[:16]
+
+    @property
+    def partitions(self) -> range:
+        return range(len(self.manifest.legs))
+
+    def rows(self, keys: Keys) -> Keys:
+        """Each key's row in `accounts`, or -1."""
+        return find(self.keys, keys)
+
+    def names(self, keys: Keys) -> pa.ChunkedArray:
+        """Each key's account name, or null."""
+        rows = self.rows(keys)
+        return self.accounts["account"].take(pa.array(rows, mask=rows < 0))
+
+    def __contains__(self, account: str) -> bool:
+        return bool(self.rows(keys_of([account]))[0] >= 0)
+
+    def partition(self, number: int, columns: Sequence[str] = LEG_COLUMNS) -> pa.Table:
+        """All legs of one partition, in `LEG_ORDER`."""
+        return self._read([self.manifest.legs[number]], columns, None)
+
+    def legs(self, keys: Keys, columns: Sequence[str] = LEG_COLUMNS) -> pa.Table:
+        """The legs of these accounts, in `LEG_ORDER`. For a hub, ask for few columns.
+
+        `value_usd` is the full valuation, null where unpriced, and `kind` holds `Kind` numbers.
+        """
+        keys = np.unique(keys)
+        numbers = np.unique(partition_of(keys, self.manifest.partition_bits))
+        return self._read([self.manifest.legs[number] for number in numbers], columns, keys)
+
+    def describe(self, legs: pa.Table) -> pd.DataFrame:
+        """Legs with all `LEG_COLUMNS` as people read them: names for keys, and a sender and a receiver."""
+        own, other = (self.names(legs[side].to_numpy()) for side in ("account", "counterparty"))
+        assets = self.assets.loc[legs["asset"].to_numpy()]
+        frame = legs.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get)
+        return frame.assign(
+            id=legs["id"].to_numpy(),
+            account=own.to_pandas(),
+            counterparty=other.to_pandas(),
+            sender=pc.if_else(legs["outgoing"], own, other).to_pandas(),
+            receiver=pc.if_else(legs["outgoing"], other, own).to_pandas(),
+            asset_key=assets.index,
+            asset=assets.name.array,
+            symbol=assets.symbol.array,
+            asset_contract=assets.contract.array,
+            chain=assets.chain.array,
+            kind=np.array([kind.name.lower() for kind in Kind])[legs["kind"].to_numpy()],
+        )
+
+    def history(self, accounts: Iterable[str]) -> pd.DataFrame:
+        """Every leg of these accounts, described."""
+        return self.describe(self.legs(keys_of(accounts)))
+
+    def transaction(self, tx_hash: str) -> pd.DataFrame:
+        """The transfers of one transaction, described from their senders' side."""
+        key = np.array([key_of(tx_hash)])
+        segments = self.manifest.hashes[partition_of(key, self.manifest.partition_bits)[0]]
+        found = [read_segment(self.folder / name, HASHES.names, key) for name in segments]
+        legs = self.legs(pa.concat_tables([HASHES.empty_table(), *found])["account"].to_numpy())
+        return self.describe(legs.filter(pc.and_(legs["outgoing"], pc.equal(legs["tx_hash"], tx_hash))))
+
+    def _read(self, partitions: list[list[str]], columns: Sequence[str], keys: Keys | None) -> pa.Table:
+        needed = {"account", *columns}
+        if needed & _DERIVED:
+            needed |= {*VALUE_COLUMNS}
+        if self.cutoff is not None:
+            needed.add("timestamp")
+        if any(len(segments) > 1 for segments in partitions):
+            needed |= {*LEG_ORDER}
+        stored = [name for name in LEGS.names if name in needed]
+        tables = []
+        for segments in partitions:
+            found = [read_segment(self.folder / name, stored, keys) for name in segments]
+            found = [table for table in found if len(table)]
+            tables += [sort_legs(pa.concat_tables(found))] if len(found) > 1 else found
+        legs = pa.concat_tables(tables) if tables else LEGS.empty_table().select(stored)
+        if self.cutoff is not None:
+            legs = legs.filter(pc.less(legs["timestamp"], self.cutoff))
+        return (self._derive(legs) if needed & _DERIVED else legs).select(columns)
+
+    def _derive(self, legs: pa.Table) -> pa.Table:
+        values = usd_values(legs, self.table("prices"), self.table("valuations"))
+        asset_rows = self.assets.index.get_indexer(pd.Index(legs["asset"].to_numpy()))
+        kinds = classify(self.assets, asset_rows, legs["amount"].to_numpy(), values)
+        legs = legs.drop_columns("value_usd").append_column("value_usd", pa.array(values, from_pandas=True))
+        return legs.append_column("kind", pa.array(kinds))

@@ -1,0 +1,124 @@
+"""The columns of everything that a workspace stores."""
+
+import pyarrow as pa
+
+TIME = pa.timestamp("us", "UTC")
+
+_DETAILS = {
+    "timestamp": TIME,
+    "amount": pa.float64(),
+    "amount_text": pa.string(),  # exact decimal, in whole units
+    "tx_hash": pa.string(),
+    "nft_id": pa.string(),
+    "memo": pa.string(),
+    "value_usd": pa.float64(),  # only where the source itself gave one
+    "block": pa.int64(),
+    "position": pa.int64(),  # order within the block
+    "fee": pa.float64(),  # paid by the sender, in the chain's own coin
+    "method": pa.string(),
+}
+
+TRANSFERS = pa.schema(
+    {
+        "sender": pa.string(),
+        "receiver": pa.string(),
+        "chain": pa.string(),
+        "asset": pa.string(),  # the symbol
+        "asset_contract": pa.string(),
+        **_DETAILS,
+        "source_id": pa.string(),  # the source's own id for the row, such as a log index
+        "source": pa.int32(),  # tells the files of one ingest apart
+    }
+)
+"""What `Change.add_transfers` takes."""
+
+LEGS = pa.schema(
+    {
+        "account": pa.int64(),
+        "counterparty": pa.int64(),
+        "outgoing": pa.bool_(),
+        "asset": pa.int64(),
+        **_DETAILS,
+        "id": pa.int64(),  # the same on both legs of a transfer
+        "occurrence": pa.int32(),  # among identical transfers; `id - occurrence` is their shared content key
+        "source_id": pa.int64(),  # 0 where the source gave none
+    }
+)
+"""A transfer is stored twice, as a leg under each of its accounts. Names are stored as keys."""
+
+LEG_ORDER = ["account", "timestamp", "block", "position", "outgoing", "id"]
+"""A total order. Within an instant that blocks do not break up, money arrives before it leaves."""
+
+HASHES = pa.schema({"key": pa.int64(), "account": pa.int64()})
+"""From a transaction hash's key to a sender in that transaction."""
+
+TABLES = {
+    # Sorted by key.
+    "accounts": pa.schema(
+        {
+            "key": pa.int64(),
+            "account": pa.string(),
+            "received": pa.int64(),
+            "sent": pa.int64(),
+            "first_seen": TIME,
+            "last_seen": TIME,
+        }
+    ),
+    # Sorted by key. `name` is the symbol, with the contract added where symbols clash.
+    "assets": pa.schema(
+        {
+            "key": pa.int64(),
+            "chain": pa.string(),
+            "contract": pa.string(),
+            "symbol": pa.string(),
+            "name": pa.string(),
+            "is_nft": pa.bool_(),
+            "transfers": pa.int64(),
+            "senders": pa.int64(),
+            "receivers": pa.int64(),
+            "typical_amount": pa.float64(),
+            "is_main": pa.bool_(),
+            "is_spam": pa.bool_(),
+        }
+    ),
+    # One row an account.
+    "labels": pa.schema(
+        {"account": pa.string(), "label": pa.int8(), "labelled_at": TIME, "source": pa.string()}
+    ),
+    # Names and categories that are not fraud labels, such as an exchange's.
+    "tags": pa.schema(
+        {"account": pa.string(), "tag": pa.string(), "category": pa.string(), "source": pa.string()}
+    ),
+    # A price holds from its timestamp on.
+    "prices": pa.schema({"asset": pa.int64(), "timestamp": TIME, "usd": pa.float64()}),
+    # Values of single transfers that no price gives, such as NFTs'. Sorted by id.
+    "valuations": pa.schema({"id": pa.int64(), "usd": pa.float64()}),
+    # Buy offers. `state` is pending, declined, cancelled, accepted or invalid.
+    "offers": pa.schema(
+        {
+            "offer_id": pa.string(),
+            "buyer": pa.string(),
+            "seller": pa.string(),
+            "nft_id": pa.string(),
+            "asset": pa.string(),
+            "asset_contract": pa.string(),
+            "amount": pa.float64(),
+            "state": pa.string(),
+            "created_at": TIME,
+            "updated_at": TIME,
+            "memo": pa.string(),
+        }
+    ),
+    # Accounts whose history was asked for, and whether all of it came. One row an account.
+    "coverage": pa.schema({"account": pa.string(), "complete": pa.bool_(), "note": pa.string()}),
+}
+"""Side tables, each small enough to be replaced whole."""
+
+
+def conform(table: pa.Table, schema: pa.Schema) -> pa.Table:
+    """`table` with exactly the schema's columns and types; those that it lacks are null."""
+    columns = [
+        table[field.name] if field.name in table.column_names else pa.nulls(len(table), field.type)
+        for field in schema
+    ]
+    return pa.table(columns, names=schema.names).cast(schema)

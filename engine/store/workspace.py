@@ -1,0 +1,122 @@
+"""A workspace folder: opening it, and changing it safely."""
+
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from engine.errors import LedgerhoundError
+from engine.store.manifest import MANIFEST_NAME, Manifest, read_manifest, write_manifest
+
+if TYPE_CHECKING:
+    from engine.store.change import Change
+    from engine.store.ledger import Ledger
+    from engine.store.runs import Run
+
+# A replaced file stays this long, for a training run that began with the older manifest.
+RETIRED_SECONDS = 6 * 3600
+WRITER_WAIT_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """A handle that holds no state: every call sees what is published at that moment."""
+
+    root: Path
+
+    @classmethod
+    def open(cls, path: "WorkspaceLike") -> "Workspace":
+        workspace = path if isinstance(path, Workspace) else cls(Path(path).resolve())
+        read_manifest(workspace.root)
+        return workspace
+
+    @classmethod
+    def create(cls, path: "WorkspaceLike") -> "Workspace":
+        """Open the workspace at `path`, making an empty one if the folder is new or empty."""
+        root = path.root if isinstance(path, Workspace) else Path(path).resolve()
+        if not (root / MANIFEST_NAME).exists():
+            if root.is_file() or any(not file.name.startswith(MANIFEST_NAME) for file in root.glob("[!.]*")):
+                raise LedgerhoundError(f"{root} is not a workspace and is not empty. Name a new folder.")
+            root.mkdir(parents=True, exist_ok=True)
+            with cls(root).lock("write", WRITER_WAIT_SECONDS):
+                if not (root / MANIFEST_NAME).exists():
+                    write_manifest(root, Manifest())
+        return cls.open(root)
+
+    @property
+    def manifest(self) -> Manifest:
+        return read_manifest(self.root)
+
+    def info(self) -> dict[str, Any]:
+        manifest = self.manifest
+        return manifest.counts | {"runs": len(manifest.runs), "simulated": manifest.simulated}
+
+    def ledger(self) -> "Ledger":
+        """The transfers and labels as they are now. The same object is returned until they change."""
+        return _ledger(self.root, (self.root / MANIFEST_NAME).read_bytes())
+
+    def runs(self) -> list["Run"]:
+        """Every run, oldest first."""
+        from engine.store.runs import open_run
+
+        return [open_run(self.root / "runs" / run_id) for run_id in self.manifest.runs]
+
+    def latest_run(self) -> "Run | None":
+        return next(reversed(self.runs()), None)
+
+    @contextmanager
+    def lock(self, purpose: str, wait_seconds: float) -> Iterator[None]:
+        """Keep out other processes that lock for the same purpose. The lock dies with its holder."""
+        from filelock import FileLock, Timeout
+
+        try:
+            held = FileLock(self.root / f".{purpose}.lock", timeout=wait_seconds).acquire()
+        except Timeout as error:
+            raise LedgerhoundError(
+                f"Another job is working on {self.root}. Try again when it has finished."
+            ) from error
+        with held:
+            yield
+
+    @contextmanager
+    def change(self) -> Iterator["Change"]:
+        """Publish what the block does to the `Change`, or nothing if it raises."""
+        from engine.store.change import Change
+
+        with self.lock("write", WRITER_WAIT_SECONDS):
+            before = self.manifest
+            (self.root / "data").mkdir(exist_ok=True)
+            self._sweep()
+            change = Change(self.root / "data", before)
+            try:
+                yield change
+                if change.manifest != before:
+                    now = time.time()
+                    retired = {name: at for name, at in before.retired.items() if now - at < RETIRED_SECONDS}
+                    retired |= dict.fromkeys(before.files() - change.manifest.files(), now)
+                    write_manifest(self.root, replace(change.manifest, retired=retired))
+            finally:
+                self._sweep()
+
+    def _sweep(self) -> None:
+        manifest = self.manifest
+        kept = manifest.files() | set(manifest.retired)
+        for path in (self.root / "data").iterdir():
+            if path.is_dir():
+                shutil.rmtree(path)
+            elif path.name not in kept:
+                path.unlink()
+
+
+WorkspaceLike = Workspace | Path | str
+
+
+@lru_cache(maxsize=4)
+def _ledger(root: Path, manifest_version: bytes) -> "Ledger":
+    from engine.store.ledger import Ledger
+
+    return Ledger(root / "data", read_manifest(root))
