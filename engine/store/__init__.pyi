@@ -11,5 +11,8 @@ from .runs import new_run as new_run
 from .schema import TABLES as TABLES
 from .schema import TRANSFERS as TRANSFERS
 from .schema import conform as conform
+from .system_accounts import SYSTEM_ACCOUNTS as SYSTEM_ACCOUNTS
+from .system_accounts import is_system as is_system
+from .system_accounts import system_keys as system_keys
 from .workspace import Workspace as Workspace
 from .workspace import WorkspaceLike as WorkspaceLike
