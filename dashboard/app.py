@@ -1,0 +1,46 @@
+"""The router. Each page is a script in `views`."""
+
+import streamlit as st
+
+from dashboard import frame
+from dashboard.components.messages import plain_errors
+from dashboard.links import HOME_PAGE, script
+from dashboard.resources import PACKAGE
+from dashboard.state import current_workspace
+
+MENU: frame.Menu = {
+    "Review": {
+        "queue": ("Queue", ":material/checklist:"),
+        "leads": ("Leads", ":material/flag:"),
+        "groups": ("Groups", ":material/hub:"),
+    },
+    "Investigate": {
+        "search": ("Search", ":material/search:"),
+        "account": ("Account", ":material/account_circle:"),
+        "trace": ("Follow the money", ":material/route:"),
+        "cases": ("Cases", ":material/folder_open:"),
+    },
+    "Data and models": {
+        "data": ("Bring data", ":material/upload:"),
+        "models": ("Accuracy", ":material/monitoring:"),
+        "maps": ("Maps", ":material/scatter_plot:"),
+    },
+}
+MENU = {
+    section: {name: page for name, page in pages.items() if (PACKAGE / script(name)).exists()}
+    for section, pages in MENU.items()
+}
+
+frame.apply_theme()
+page = st.navigation(
+    [
+        st.Page(script(name), title=f"{title} · Ledgerhound", url_path=name, default=name == HOME_PAGE)
+        for pages in MENU.values()
+        for name, (title, _) in pages.items()
+    ],
+    position="hidden",
+)
+frame.sidebar(MENU)
+with plain_errors():
+    frame.simulated_banner(current_workspace())
+    page.run()

@@ -1,0 +1,76 @@
+"""Headings, empty states and errors."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import streamlit as st
+
+from dashboard.components.text import plain
+from dashboard.links import link
+from dashboard.state import current_run, current_workspace
+from engine.errors import LedgerhoundError
+from engine.store import Run, Workspace
+
+
+def page_header(title: str, caption: str | None = None) -> None:
+    """Both are Markdown."""
+    with st.container(gap="xsmall"):
+        st.title(title, anchor=False)
+        if caption:
+            st.caption(caption)
+
+
+@contextmanager
+def empty_state(title: str, advice: str, icon: str = ":material/inbox:") -> Iterator[None]:
+    """Say that nothing is here and what to do next. Put the link or button that does it in the block."""
+    with st.container(border=True, horizontal_alignment="center", gap="xsmall"):
+        st.space("small")
+        st.subheader(f"{icon} {title}", anchor=False, text_alignment="center")
+        st.caption(advice, text_alignment="center")
+        yield
+        st.space("small")
+
+
+def nothing_here(title: str, advice: str, icon: str = ":material/inbox:") -> None:
+    """An empty state that needs no link or button."""
+    with empty_state(title, advice, icon):
+        pass
+
+
+def require_transfers() -> Workspace:
+    """The workspace. If it is empty, the page ends here."""
+    workspace = current_workspace()
+    if not workspace.info()["transfers"]:
+        with empty_state("No transfers yet", "Add transfers and a list of known scam accounts to begin."):
+            link("data", "Bring data", ":material/upload:")
+        st.stop()
+    return workspace
+
+
+def require_run() -> Run:
+    """The latest run. If there is none, the page ends here."""
+    require_transfers()
+    run = current_run()
+    if run is None:
+        with empty_state("No ranking yet", "Train on this workspace's transfers to rank its accounts."):
+            link("data", "Go to training", ":material/play_arrow:")
+        st.stop()
+    return run
+
+
+def show_error(error: Exception) -> bool:
+    """Show a problem that the user can act on as a plain message. False for any other exception."""
+    if not isinstance(error, LedgerhoundError | OSError):
+        return False
+    st.error(plain(error), icon=":material/error:")
+    return True
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """If the block fails by the user's mistake, say so there and carry on with the page."""
+    try:
+        yield
+    except Exception as error:
+        if not show_error(error):
+            raise

@@ -1,0 +1,38 @@
+"""What surrounds every page: the theme's extras, the sidebar and the banner for simulated data."""
+
+import streamlit as st
+
+from dashboard.components.text import plain
+from dashboard.links import link
+from dashboard.resources import ASSETS
+from dashboard.state import current_user
+from engine.store import Workspace
+
+Menu = dict[str, dict[str, tuple[str, str]]]
+"""Section, then page name, to the page's title and icon."""
+
+
+def apply_theme() -> None:
+    st.set_page_config(page_icon=str(ASSETS / "icon.svg"), layout="wide", initial_sidebar_state=220)
+    st.logo(str(ASSETS / "logo.svg"), icon_image=str(ASSETS / "icon.svg"), size="large")
+    st.html(ASSETS / "style.css")
+    st.sidebar.html(f"<script>{(ASSETS / 'copy.js').read_text()}</script>", unsafe_allow_javascript=True)
+
+
+def sidebar(menu: Menu) -> None:
+    """Streamlit's own menu would drop the workspace from the URL."""
+    with st.sidebar, st.container(key="menu", gap=None):
+        for section, pages in menu.items():
+            st.caption(section)
+            for name, (title, icon) in pages.items():
+                link(name, title, icon)
+    st.sidebar.caption(f":material/person: {plain(current_user())}")
+
+
+def simulated_banner(workspace: Workspace) -> None:
+    if workspace.manifest.simulated:
+        st.badge(
+            "Simulated data: no account here is real, and these results say nothing about accuracy.",
+            icon=":material/science:",
+            color="orange",
+        )

@@ -1,0 +1,44 @@
+"""Commands that open the dashboard."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from engine.cli.shared import WorkspaceArgument
+
+PortOption = Annotated[
+    int | None, typer.Option(min=1, max=65535, help="The port to listen on. Default: 8501, or any free one.")
+]
+NoBrowserOption = Annotated[bool, typer.Option("--no-browser", help="Do not open a browser.")]
+
+
+def dashboard(
+    workspace: WorkspaceArgument,
+    port: PortOption = None,
+    no_browser: NoBrowserOption = False,
+    address: Annotated[str, typer.Option(help="Any but a loopback address needs --team.")] = "127.0.0.1",
+    team: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Sign-in settings and the allowed users.")
+    ] = None,
+) -> None:
+    """Open a workspace in the browser."""
+    from engine.store import Workspace
+
+    settings = {
+        "LEDGERHOUND_WORKSPACE": str(Workspace.open(workspace).root),
+        "LEDGERHOUND_TEAM": str(team.resolve()) if team else "",
+    }
+    # The server takes this process's place, so the engine never loads Streamlit and a signal reaches it.
+    # -P keeps the current folder, which may be someone else's workspace, off the import path.
+    arguments = [
+        "-P",
+        "-m",
+        "dashboard",
+        address,
+        str(port or 0),
+        "--no-browser" if no_browser else "--browser",
+    ]
+    os.execve(sys.executable, [sys.executable, *arguments], os.environ | settings)
