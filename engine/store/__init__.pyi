@@ -1,5 +1,14 @@
 from .assets import Kind as Kind
+from .casebook import CASE_STATUSES as CASE_STATUSES
+from .casebook import CASEBOOK_NAME as CASEBOOK_NAME
+from .casebook import NOT_FRAUD_VERDICTS as NOT_FRAUD_VERDICTS
+from .casebook import VERDICT_LABELS as VERDICT_LABELS
+from .casebook import VERDICTS as VERDICTS
+from .casebook import Case as Case
+from .casebook import Casebook as Casebook
 from .change import Change as Change
+from .formulas import guard_formulas as guard_formulas
+from .formulas import unguard_formulas as unguard_formulas
 from .keys import key_of as key_of
 from .keys import keys_of as keys_of
 from .keys import mix as mix

@@ -1,0 +1,90 @@
+"""The ranking, the case list and the transfers as tables, in chunks that bound memory."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from engine.errors import LedgerhoundError
+from engine.investigate.spreadsheet import write_csv
+from engine.investigate.standings import Standing, standing
+from engine.store import Casebook, Workspace, WorkspaceLike
+
+CHUNK_ROWS = 500_000
+_SCORE_COLUMNS = ["contrastive_score", "temporal_score", "anomaly_score", "reasons"]
+_TRANSFER_COLUMNS = [
+    *("timestamp", "sender", "receiver", "amount", "asset", "asset_contract", "tx_hash", "nft_id", "memo"),
+    *("value_usd", "chain", "block", "position", "fee", "method", "kind"),
+]
+
+
+def export(workspace: WorkspaceLike, path: Path | str, what: str = "ranking", top: int | None = None) -> int:
+    """Write the "ranking", "cases" or "transfers" as CSV, or only the first `top` rows. Counts the rows."""
+    tables = {"ranking": _ranking, "cases": _cases, "transfers": _transfers}
+    if what not in tables:
+        raise LedgerhoundError(f"Cannot export {what!r}. Choose from {', '.join(tables)}.")
+    if top is not None and top < 0:
+        raise LedgerhoundError("The number of rows to export cannot be negative.")
+    chunks = tables[what](Workspace.open(workspace))
+    return write_csv(path, chunks if top is None else _first(chunks, top))
+
+
+def ranking_chunks(state: Standing, rows: np.ndarray) -> Iterator[pa.Table]:
+    """These rows of the latest run's scores, with today's labels and verdicts laid over them."""
+    for start in range(0, max(len(rows), 1), CHUNK_ROWS):
+        scores = state.require_run().scores.take(rows[start : start + CHUNK_ROWS])
+        keys = scores["key"].to_numpy()
+        yield pa.table(
+            {name: scores[name] for name in ("rank", "account", "score")}
+            | {"flagged": state.flagged(keys), "label": state.labels_of(keys)}
+            | {name: scores[name] for name in _SCORE_COLUMNS}
+            | {"verdict": state.verdicts_of(keys), "thin_history": scores["thin"]}
+        )
+
+
+def case_list(workspace: WorkspaceLike, cases: Iterable[int] | None = None) -> pd.DataFrame:
+    """A row for each account of each case, or of these `cases`. Notes are left out."""
+    book = Casebook(workspace)
+    listed = book.cases()[["id", "title", "status", "assignee", "time", "updated"]]
+    if cases is not None:
+        listed = listed[listed.id.isin(list(cases))]
+    rows = listed.iloc[::-1].merge(book.case_accounts(), how="left", on="id").astype({"account": "str"})
+    accounts = standing(workspace).describe(rows.account.dropna().unique())
+    details = accounts[["rank", "score", "flagged", "label", "verdict", "verdict_reason", "reasons"]]
+    return rows.rename(columns={"id": "case", "time": "opened"}).join(details, on="account")
+
+
+def transfer_list(transfers: pd.DataFrame) -> pd.DataFrame:
+    """Described transfers in the columns that `ingest` reads, with their exact amounts."""
+    return transfers.assign(amount=transfers.amount_text, asset=transfers.symbol)[_TRANSFER_COLUMNS]
+
+
+def _ranking(workspace: Workspace) -> Iterator[pa.Table]:
+    state = standing(workspace)
+    return ranking_chunks(state, state.ranked_rows)
+
+
+def _cases(workspace: Workspace) -> Iterator[pa.Table]:
+    yield pa.Table.from_pandas(case_list(workspace), preserve_index=False)
+
+
+def _transfers(workspace: Workspace) -> Iterator[pa.Table]:
+    ledger = workspace.ledger()
+    for number in ledger.partitions:
+        legs = ledger.partition(number)
+        sent = legs.filter(legs["outgoing"])
+        order = pc.sort_indices(sent, [(name, "ascending") for name in ("timestamp", "block", "position")])
+        for start in range(0, max(len(sent), 1), CHUNK_ROWS):
+            transfers = ledger.describe(sent.take(order[start : start + CHUNK_ROWS]))
+            yield pa.Table.from_pandas(transfer_list(transfers), preserve_index=False)
+
+
+def _first(chunks: Iterable[pa.Table], rows: int) -> Iterator[pa.Table]:
+    for chunk in chunks:
+        yield chunk.slice(0, rows)
+        rows -= len(chunk)
+        if rows <= 0:
+            return

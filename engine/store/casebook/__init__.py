@@ -1,0 +1,23 @@
+"""What analysts decide and write down, in one SQLite file, with a record of every change."""
+
+from engine.store.casebook.cases import CASE_STATUSES, Case, Cases
+from engine.store.casebook.database import CASEBOOK_NAME
+from engine.store.casebook.members import GroupMembers
+from engine.store.casebook.verdicts import NOT_FRAUD_VERDICTS, VERDICT_LABELS, VERDICTS, Verdicts
+
+__all__ = [
+    "CASEBOOK_NAME",
+    "CASE_STATUSES",
+    "NOT_FRAUD_VERDICTS",
+    "VERDICTS",
+    "VERDICT_LABELS",
+    "Case",
+    "Casebook",
+]
+
+
+class Casebook(Verdicts, Cases, GroupMembers):
+    """A handle that holds no state, so any number of threads and processes can share the file.
+
+    Each change is one transaction that touches only what it names, and is recorded under `analyst`.
+    """

@@ -1,0 +1,111 @@
+"""The case database's connections, transactions and append-only record."""
+
+import getpass
+import sqlite3
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from engine.errors import LedgerhoundError
+from engine.store.workspace import WRITER_WAIT_SECONDS, Workspace, WorkspaceLike
+
+CASEBOOK_NAME = "cases.sqlite"
+SCHEMA_VERSION = 1
+_SCHEMA = Path(__file__).with_name("schema.sql")
+
+
+@dataclass(frozen=True)
+class Transaction:
+    db: sqlite3.Connection
+    analyst: str
+    time: str
+
+    def run(self, sql: str, **values: Any) -> sqlite3.Cursor:
+        """Execute one statement, in which `:analyst` and `:time` are always bound."""
+        return self.db.execute(sql, {"analyst": self.analyst, "time": self.time, **values})
+
+    def record(
+        self, action: str, detail: str = "", case: int | None = None, accounts: Iterable[str | None] = (None,)
+    ) -> None:
+        self.db.executemany(
+            "INSERT INTO record (time, analyst, action, case_id, account, detail) VALUES (?, ?, ?, ?, ?, ?)",
+            [(self.time, self.analyst, action, case, account, detail) for account in accounts],
+        )
+
+
+class Database:
+    def __init__(self, workspace: WorkspaceLike, analyst: str | None = None) -> None:
+        """`analyst` is the name under which changes are recorded; by default, the system's user."""
+        self.workspace = Workspace.open(workspace)
+        self.path = self.workspace.root / CASEBOOK_NAME
+        self._analyst = analyst
+
+    @property
+    def analyst(self) -> str:
+        return self._analyst or getpass.getuser()
+
+    def revision(self) -> int:
+        """A number that grows with every change, for caches."""
+        with self._connect(writing=False) as db:
+            return db.execute("SELECT coalesce(max(id), 0) FROM record").fetchone()[0]
+
+    def record(self, *, case: int | None = None, account: str | None = None, limit: int = -1) -> pd.DataFrame:
+        """Who did what and when, newest first. A case's record includes the verdicts on its accounts."""
+        return self._select(
+            """SELECT time, analyst, action, case_id, account, detail FROM record
+            WHERE (:account IS NULL OR account = :account) AND (
+                :case IS NULL OR case_id = :case
+                OR case_id IS NULL AND account IN (SELECT account FROM case_accounts WHERE case_id = :case)
+            ) ORDER BY id DESC LIMIT :limit""",
+            {"case": case, "account": account, "limit": limit},
+        ).astype({"case_id": "Int64", "account": "str"})
+
+    def _select(self, sql: str, values: Mapping[str, Any] | None = None) -> pd.DataFrame:
+        with self._connect(writing=False) as db:
+            cursor = db.execute(sql, values or {})
+            frame = pd.DataFrame(cursor.fetchall(), columns=[column[0] for column in cursor.description])
+        for name in frame.columns.intersection(["time", "updated"]):
+            frame[name] = pd.to_datetime(frame[name], format="ISO8601", utc=True).dt.as_unit("us")
+        return frame
+
+    @contextmanager
+    def _transaction(self) -> Iterator[Transaction]:
+        with self._connect(writing=True) as db, db:
+            # Taking the write lock first makes writers queue, where upgrading a read lock could fail.
+            db.execute("BEGIN IMMEDIATE")
+            yield Transaction(db, self.analyst, datetime.now(UTC).isoformat(timespec="microseconds"))
+
+    @contextmanager
+    def _connect(self, writing: bool) -> Iterator[sqlite3.Connection]:
+        # Reading creates no file, so a read-only workspace can be browsed.
+        target = self.path if writing or self.path.exists() else ":memory:"
+        try:
+            with closing(sqlite3.connect(target, timeout=WRITER_WAIT_SECONDS, isolation_level=None)) as db:
+                db.execute("PRAGMA trusted_schema = OFF")
+                db.execute("PRAGMA foreign_keys = ON")
+                self._prepare(db)
+                yield db
+        except sqlite3.DatabaseError as error:
+            raise LedgerhoundError(f"{self.path} could not be used: {error}") from error
+
+    def _prepare(self, db: sqlite3.Connection) -> None:
+        version = db.execute("PRAGMA user_version").fetchone()[0]
+        if version > SCHEMA_VERSION:
+            raise LedgerhoundError(
+                f"{self.path} has format {version}, and this Ledgerhound reads up to {SCHEMA_VERSION}. "
+                "Upgrade Ledgerhound to open it."
+            )
+        if version < SCHEMA_VERSION:
+            db.executescript(
+                f"BEGIN IMMEDIATE; {_SCHEMA.read_text()} PRAGMA user_version = {SCHEMA_VERSION}; COMMIT;"
+            )
+
+
+def distinct(accounts: Iterable[str]) -> list[str]:
+    """The accounts in order, each once. A lone name is one account, not its letters."""
+    return [accounts] if isinstance(accounts, str) else list(dict.fromkeys(accounts))
