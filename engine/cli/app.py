@@ -5,13 +5,14 @@ from typing import Annotated
 import typer
 
 from engine import __version__
-from engine.cli import dashboard, exports, workspace
+from engine.cli import dashboard, exports, simulate, workspace
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 app.command()(exports.export)
 app.command()(workspace.info)
 app.command()(dashboard.dashboard)
+app.command()(simulate.simulate)
 
 
 @app.callback(invoke_without_command=True)
