@@ -1,0 +1,88 @@
+"""What a job can do. Each task imports its part of the engine when it runs, and returns its report."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from engine.jobs.uploads import discard_uploads
+from engine.progress import Progress
+from engine.store import Workspace
+from engine.wording import counted
+
+if TYPE_CHECKING:
+    from engine.store import Run
+
+
+@dataclass(frozen=True)
+class Task:
+    title: str
+    work: Callable[..., list[str]]
+
+
+def _ingest(
+    workspace: Workspace,
+    progress: Progress,
+    paths: Sequence[str] = (),
+    labels: Sequence[str] = (),
+    prices: Sequence[tuple[str, str]] = (),
+    options: dict[str, Any] | None = None,
+) -> list[str]:
+    from engine.ingest import Options, ingest
+
+    report = ingest(
+        workspace, paths, labels=labels, prices=prices, options=Options(**options or {}), progress=progress
+    )
+    discard_uploads(workspace, map(Path, [*paths, *labels, *(path for _, path in prices)]))
+    return report.lines()
+
+
+def _collect(workspace: Workspace, progress: Progress, **arguments: Any) -> list[str]:
+    from engine.ingest import collect
+
+    return collect(workspace, progress=progress, **arguments).lines()
+
+
+def _train(workspace: Workspace, progress: Progress, seed: int = 0, quick: bool = False) -> list[str]:
+    from dataclasses import replace
+
+    from engine.ranking import Settings, train
+
+    settings = replace(Settings.quick() if quick else Settings(), seed=seed)
+    return _run_report(train(workspace, settings, progress=progress))
+
+
+def _score(workspace: Workspace, progress: Progress) -> list[str]:
+    from engine.ranking import score
+
+    return _run_report(score(workspace, progress=progress))
+
+
+def _evaluate(workspace: Workspace, progress: Progress) -> list[str]:
+    from engine.ranking import evaluate
+
+    evaluate(workspace, progress=progress)
+    return []
+
+
+def _maps(workspace: Workspace, progress: Progress, run_id: str) -> list[str]:
+    from engine.ranking import draw_maps
+
+    for run in workspace.runs():
+        if run.id == run_id:
+            draw_maps(run, progress)
+    return []
+
+
+def _run_report(run: "Run") -> list[str]:
+    return [f"{counted(run.summary['accounts'], 'account')} ranked, {run.summary['flagged']:,} flagged."]
+
+
+TASKS = {
+    "ingest": Task("Adding data", _ingest),
+    "collect": Task("Fetching histories", _collect),
+    "train": Task("Training", _train),
+    "score": Task("Applying saved models", _score),
+    "evaluate": Task("Testing forward in time", _evaluate),
+    "maps": Task("Drawing maps", _maps),
+}
