@@ -58,8 +58,8 @@ class Period:
         """About two thirds of `count` transfers, and the buy offers behind some of them."""
         traded, offers = self._nft_trades(int(count * 0.13), collectibles)
         behaviours = {
-            self._payments: 0.2,
-            self._deposits: 0.09,
+            self._payments: 0.27,
+            self._deposits: 0.14,
             self._swaps: 0.07,
             self._bot_swaps: 0.07,
             self._farming: 0.08,

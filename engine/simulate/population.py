@@ -124,4 +124,6 @@ def account_names(rng: np.random.Generator, accounts: int) -> pa.Array:
 def _spell(numbers: Ints, width: int) -> pa.Array:
     base = len(_ALPHABET)
     letters = np.stack([_ALPHABET[numbers // base**place % base] for place in range(width)], axis=1)
-    return pa.array(letters.view(f"S{width}").ravel()).cast(pa.string())
+    return pa.Array.from_buffers(pa.binary(width), len(numbers), [None, pa.py_buffer(letters)]).cast(
+        pa.string()
+    )
