@@ -4,6 +4,7 @@ import streamlit as st
 
 from dashboard import frame
 from dashboard.components.messages import plain_errors
+from dashboard.components.sign_in import require_sign_in
 from dashboard.links import HOME_PAGE, script
 from dashboard.resources import PACKAGE
 from dashboard.state import current_workspace
@@ -40,7 +41,8 @@ page = st.navigation(
     ],
     position="hidden",
 )
-frame.sidebar(MENU)
 with plain_errors():
+    require_sign_in()
+    frame.sidebar(MENU)
     frame.simulated_banner(current_workspace())
     page.run()

@@ -1,11 +1,17 @@
 """What surrounds every page: the theme's extras, the sidebar and the banner for simulated data."""
 
+from contextlib import suppress
+
 import streamlit as st
 
+from dashboard.components.jobs import jobs_in_brief
 from dashboard.components.text import plain
+from dashboard.components.workspaces import workspace_switcher
 from dashboard.links import link
 from dashboard.resources import ASSETS
-from dashboard.state import current_user
+from dashboard.state import current_user, current_workspace
+from dashboard.team import current_team
+from engine.errors import LedgerhoundError
 from engine.store import Workspace
 
 Menu = dict[str, dict[str, tuple[str, str]]]
@@ -20,13 +26,19 @@ def apply_theme() -> None:
 
 
 def sidebar(menu: Menu) -> None:
-    """Streamlit's own menu would drop the workspace from the URL."""
-    with st.sidebar, st.container(key="menu", gap=None):
-        for section, pages in menu.items():
-            st.caption(section)
-            for name, (title, icon) in pages.items():
-                link(name, title, icon)
-    st.sidebar.caption(f":material/person: {plain(current_user())}")
+    with st.sidebar:
+        workspace_switcher()
+        # Streamlit's own menu would drop the workspace from the URL.
+        with st.container(key="menu", gap=None):
+            for section, pages in menu.items():
+                st.caption(section)
+                for name, (title, icon) in pages.items():
+                    link(name, title, icon)
+        with suppress(LedgerhoundError):  # The page says why the workspace does not open.
+            jobs_in_brief(current_workspace())
+        st.caption(f":material/person: {plain(current_user())}")
+        if current_team():
+            st.button("Sign out", on_click=st.logout, type="tertiary", icon=":material/logout:")
 
 
 def simulated_banner(workspace: Workspace) -> None:

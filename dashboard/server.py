@@ -4,15 +4,18 @@ import socket
 import threading
 import tomllib
 import webbrowser
-from contextlib import suppress
+from contextlib import chdir, suppress
 from typing import Any
 
 import streamlit as st
 import uvicorn
+from starlette.middleware import Middleware
 from streamlit.web.bootstrap import load_config_options
 
 from dashboard.components.messages import show_error
+from dashboard.host_guard import HostGuard, is_loopback
 from dashboard.resources import PACKAGE, STREAMLIT_CONFIG
+from dashboard.team import Team, current_team
 from engine import palette
 from engine.errors import LedgerhoundError
 
@@ -21,18 +24,38 @@ USUAL_PORT = 8501
 
 def serve(address: str, port: int, browser: bool = True) -> None:
     """Serve until interrupted. Port 0 means the usual port, or any other if that is taken."""
-    if address != "127.0.0.1":
-        raise LedgerhoundError("The dashboard listens only on 127.0.0.1.")
+    team = current_team()
+    if team is None and not is_loopback(address):
+        raise LedgerhoundError(
+            f"Other machines could reach {address}, so it needs sign-in: give --team with a settings file."
+        )
     listener = _listen(address, port)
     port = listener.getsockname()[1]
-    options = _flatten(tomllib.loads(STREAMLIT_CONFIG.read_text()))
-    load_config_options(options | {"server.port": port, "theme.chartCategoricalColors": palette.SERIES})
-    app = st.App(PACKAGE / "app.py", on_script_error=show_error)
-    url = f"http://{address}:{port}"
+    _configure(port, team)
+    app = st.App(
+        PACKAGE / "app.py",
+        middleware=[Middleware(HostGuard, public_host=team.host if team else None)],
+        on_script_error=show_error,
+    )
+    url = team.url if team else f"http://{f'[{address}]' if ':' in address else address}:{port}"
     print(f"Ledgerhound is at {url} (Ctrl+C stops it)", flush=True)
     if browser:
         threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
-    uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=2)).run([listener])
+    config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=2)
+    with suppress(KeyboardInterrupt):
+        uvicorn.Server(config).run([listener])
+
+
+def _configure(port: int, team: Team | None) -> None:
+    options = _flatten(tomllib.loads(STREAMLIT_CONFIG.read_text())) | {
+        "server.port": port,
+        "theme.chartCategoricalColors": palette.SERIES,
+        "secrets.files": [str(team.file)] if team else [],
+        "client.showErrorDetails": "type" if team else "full",
+    }
+    # Streamlit also reads settings from the current folder, which may be someone else's workspace.
+    with chdir(PACKAGE):
+        load_config_options(options)
 
 
 def _listen(address: str, port: int) -> socket.socket:

@@ -1,4 +1,4 @@
-"""What a page is looking at. It comes from the URL, so a refresh or a shared link shows the same thing."""
+"""Who is looking, and at what. That comes from the URL, so a refresh or a shared link shows the same."""
 
 import getpass
 import os
@@ -6,23 +6,47 @@ from pathlib import Path
 
 import streamlit as st
 
+from dashboard.team import current_team
+from engine.errors import LedgerhoundError
 from engine.home import home_folder
 from engine.store import Run, Workspace
+
+
+def current_user() -> str:
+    """The name that goes into the case record."""
+    team = current_team()
+    name = team.member(st.user) if team else getpass.getuser()
+    if name is None:
+        raise LedgerhoundError("You are not on this server's list of users.")
+    return name
 
 
 def launched_workspace() -> Path:
     return Path(os.environ["LEDGERHOUND_WORKSPACE"])
 
 
+def workspaces_folder() -> Path:
+    team = current_team()
+    return team.folder if team else home_folder()
+
+
+def workspace_named(name: str | None) -> Workspace:
+    """By its name in `workspaces_folder`, or its path. With neither, the one that the server began with."""
+    current_user()  # Callbacks and fragments run without the router's check.
+    return Workspace.open(server_path(workspaces_folder() / name) if name else launched_workspace())
+
+
 def current_workspace() -> Workspace:
-    name = st.query_params.get("workspace")
-    return Workspace.open(home_folder() / name if name else launched_workspace())
+    return workspace_named(st.query_params.get("workspace"))
 
 
 def current_run() -> Run | None:
     return current_workspace().latest_run()
 
 
-def current_user() -> str:
-    """The name that goes into the case record."""
-    return getpass.getuser()
+def server_path(path: Path | str) -> Path:
+    """A path that the user named. Members of a team reach only the team's folder."""
+    if "\0" in str(path):
+        raise LedgerhoundError("That is not a path.")
+    team = current_team()
+    return team.confine(Path(path)) if team else Path(os.path.realpath(Path(path).expanduser()))

@@ -53,7 +53,7 @@ def require_run() -> Run:
     run = current_run()
     if run is None:
         with empty_state("No ranking yet", "Train on this workspace's transfers to rank its accounts."):
-            link("data", "Go to training", ":material/play_arrow:")
+            link("data", "Go to training", ":material/play_arrow:", section="Train")
         st.stop()
     return run
 

@@ -19,8 +19,12 @@ app.command()(simulate.simulate)
 def ledgerhound(
     context: typer.Context,
     version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+    port: dashboard.PortOption = None,
+    no_browser: dashboard.NoBrowserOption = False,
 ) -> None:
     """Find the fraud accounts that a blacklist misses. With no command, open the demo."""
     if version:
         typer.echo(f"ledgerhound {__version__}")
         raise typer.Exit
+    if context.invoked_subcommand is None:
+        dashboard.demo(port, no_browser)

@@ -7,12 +7,20 @@ from typing import Annotated
 
 import typer
 
-from engine.cli.shared import WorkspaceArgument
+from engine.cli.shared import WorkspaceArgument, progress_bar
 
 PortOption = Annotated[
     int | None, typer.Option(min=1, max=65535, help="The port to listen on. Default: 8501, or any free one.")
 ]
 NoBrowserOption = Annotated[bool, typer.Option("--no-browser", help="Do not open a browser.")]
+
+
+def demo(port: int | None, no_browser: bool) -> None:
+    from engine.demo import demo_workspace
+
+    with progress_bar() as progress:
+        workspace = demo_workspace(progress)
+    dashboard(workspace.root, port, no_browser)
 
 
 def dashboard(

@@ -70,6 +70,8 @@ def new_page(browser):
         contexts.append(context)
         page = context.new_page()
         page.on("websocket", lambda socket: note(socket.url))
+        # The server's content policy stops an outside request, but trying one is still a fault.
+        page.on("console", lambda line: "Content Security Policy" in line.text and outside.append(line.text))
         return page
 
     yield open_page

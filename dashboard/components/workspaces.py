@@ -1,0 +1,58 @@
+"""Switching, creating and opening workspaces."""
+
+from pathlib import Path
+from typing import NoReturn
+
+import streamlit as st
+
+from dashboard.components.messages import plain_errors
+from dashboard.links import HOME_PAGE, go
+from dashboard.state import launched_workspace, server_path, workspace_named, workspaces_folder
+from engine.home import new_workspace, workspace_names
+
+LAUNCHED = ""
+
+
+def workspace_switcher() -> None:
+    folder, launched = workspaces_folder(), launched_workspace()
+    current = st.query_params.get("workspace", LAUNCHED)
+    if folder / current == launched:
+        current = LAUNCHED
+    others = [name for name in workspace_names(folder) if folder / name != launched]
+    labels = {LAUNCHED: launched.name} | {
+        name: f"{Path(name).name} (in {(folder / name).parent.name})"
+        if launched.name == name or "/" in name
+        else name
+        for name in [*others, current]
+        if name
+    }
+    chosen = st.selectbox(
+        "Workspace",
+        labels,
+        index=list(labels).index(current),
+        format_func=labels.__getitem__,
+        label_visibility="collapsed",
+        icon=":material/database:",
+    )
+    if chosen != current:
+        _switch(HOME_PAGE, chosen)
+
+
+def workspace_buttons() -> None:
+    with st.popover("New workspace", icon=":material/add:"), st.form("new-workspace", border=False):
+        name = st.text_input("Name", placeholder="One investigation or chain", width=320).strip()
+        if st.form_submit_button("Create", type="primary"):
+            with plain_errors():
+                new_workspace(workspaces_folder(), name)
+                _switch("data", name)
+    with st.popover("Open a workspace", icon=":material/folder_open:"), st.form("open", border=False):
+        path = st.text_input("Its folder", width=320).strip()
+        if st.form_submit_button("Open", type="primary") and path:
+            with plain_errors():
+                _switch("data", str(workspace_named(str(server_path(path))).root))
+
+
+def _switch(page: str, name: str) -> NoReturn:
+    # A selection or a draft made in one workspace must not be acted on in another.
+    st.session_state.clear()
+    go(page, workspace=name or None)
