@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from engine.store.keys import Keys
+from engine.store.tokens import KNOWN_TOKENS
 
 USAGE_COLUMNS = ["account", "asset", "outgoing", "amount"]
 DUST_SHARE_OF_TYPICAL = 1 / 250
@@ -59,6 +60,7 @@ def profile_assets(assets: pd.DataFrame, usages: Iterable[pd.DataFrame], valued:
         & (usage.senders <= usage.receivers)
         & (usage.passed_on <= SPAM_MAX_PASSED_ON * usage.receivers)
     )
+    is_real = assets.index.isin(valued) | assets.has_own_values.eq(True) | assets.contract.isin(KNOWN_TOKENS)
     return assets.assign(
         name=_unique_names(assets),
         transfers=usage.transfers,
@@ -67,7 +69,7 @@ def profile_assets(assets: pd.DataFrame, usages: Iterable[pd.DataFrame], valued:
         # Rounded, so that the number of partitions leaves no trace in it.
         typical_amount=np.exp((usage.log_amounts / usage.senders.clip(lower=1)).round(6)),
         is_main=is_main,
-        is_spam=pushed_and_ignored & ~is_main & ~assets.index.isin(valued),
+        is_spam=pushed_and_ignored & ~is_main & ~is_real,
     )
 
 

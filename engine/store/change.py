@@ -89,7 +89,8 @@ class Change:
         accounts = pa.concat_tables(partition.accounts for partition in merged)
         self.put_table("accounts", merge_accounts(self.ledger.accounts, accounts))
         assets = pd.concat([self.ledger.assets[spills[0].assets.columns], *(s.assets for s in spills)])
-        assets["is_nft"] = assets.groupby("key").is_nft.transform("any")
+        traits = ["is_nft", "has_own_values"]
+        assets[traits] = assets[traits].eq(True).groupby("key").transform("any")
         self._put_assets(assets[~assets.index.duplicated()].sort_index(), [p.usage for p in merged])
         return added
 

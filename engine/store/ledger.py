@@ -17,7 +17,7 @@ from engine.store.assets import USAGE_COLUMNS, Kind, asset_usage, classify, prof
 from engine.store.files import read_segment, read_table
 from engine.store.keys import Keys, find, key_of, keys_of, partition_of
 from engine.store.manifest import Manifest
-from engine.store.schema import HASHES, LEG_ORDER, LEGS, TABLES
+from engine.store.schema import HASHES, LEG_ORDER, LEGS, TABLES, conform
 from engine.store.values import VALUE_COLUMNS, usd_values
 
 LEG_COLUMNS = [*(name for name in LEGS.names if name not in ("occurrence", "source_id")), "kind"]
@@ -46,7 +46,10 @@ class Ledger:
     def table(self, name: str) -> pa.Table:
         """One of the side tables of `schema.TABLES`; empty if nothing has filled it."""
         file = self.manifest.tables.get(name)
-        return read_table(self.folder / file) if file else TABLES[name].empty_table()
+        if file is None:
+            return TABLES[name].empty_table()
+        table = read_table(self.folder / file)
+        return table if table.schema == TABLES[name] else conform(table, TABLES[name])
 
     @cached_property
     def accounts(self) -> pa.Table:

@@ -73,6 +73,7 @@ TABLES = {
             "symbol": pa.string(),
             "name": pa.string(),
             "is_nft": pa.bool_(),
+            "has_own_values": pa.bool_(),  # a source gave some transfer of it a USD value
             "transfers": pa.int64(),
             "senders": pa.int64(),
             "receivers": pa.int64(),
@@ -110,7 +111,19 @@ TABLES = {
         }
     ),
     # Accounts whose history was asked for, and whether all of it came. One row an account.
-    "coverage": pa.schema({"account": pa.string(), "complete": pa.bool_(), "note": pa.string()}),
+    # `bookmarks` is the collector's own record of where each feed stopped.
+    "coverage": pa.schema(
+        {"account": pa.string(), "complete": pa.bool_(), "note": pa.string(), "bookmarks": pa.string()}
+    ),
+    # The files that were ingested, newest first.
+    "ingest_log": pa.schema(
+        {
+            "at": TIME,
+            **dict.fromkeys(("file", "format", "kind"), pa.string()),
+            **dict.fromkeys(("read", "added", "duplicate", "skipped"), pa.int64()),
+            "reasons": pa.string(),
+        }
+    ),
 }
 """Side tables, each small enough to be replaced whole."""
 

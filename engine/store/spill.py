@@ -82,7 +82,10 @@ def _assets(transfers: pa.Table, keys: Keys) -> pd.DataFrame:
     firsts = pd.Series(keys).drop_duplicates()
     assets = transfers.select(["chain", "asset_contract", "asset"]).take(firsts.index.to_numpy()).to_pandas()
     assets = assets.set_axis(["chain", "contract", "symbol"], axis=1).set_axis(pd.Index(firsts, name="key"))
-    return assets.assign(is_nft=assets.index.isin(keys[pc.is_valid(transfers["nft_id"]).to_numpy()]))
+    return assets.assign(
+        is_nft=assets.index.isin(keys[pc.is_valid(transfers["nft_id"]).to_numpy()]),
+        has_own_values=assets.index.isin(keys[transfers["value_usd"].to_numpy() > 0]),
+    )
 
 
 def _write(folder: Path, table: pa.Table) -> Path:

@@ -3,7 +3,7 @@
 import shutil
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -46,6 +46,31 @@ class Workspace:
                 if not (root / MANIFEST_NAME).exists():
                     write_manifest(root, Manifest())
         return cls.open(root)
+
+    @classmethod
+    @contextmanager
+    def creating(cls, path: "WorkspaceLike") -> Iterator["Workspace"]:
+        """`create`, undone if the block fails before anything is in the new workspace."""
+        root = path.root if isinstance(path, Workspace) else Path(path).resolve()
+        had_folder, had_workspace = root.exists(), (root / MANIFEST_NAME).exists()
+        workspace = cls.create(root)
+        try:
+            yield workspace
+        except BaseException:
+            if not had_workspace:
+                with suppress(OSError, LedgerhoundError):
+                    workspace._remove_if_empty(keep_folder=had_folder)
+            raise
+
+    def _remove_if_empty(self, keep_folder: bool) -> None:
+        with self.lock("write", 0):
+            if {path.name for path in self.root.glob("[!.]*")} - {"data", MANIFEST_NAME}:
+                return
+            (self.root / "data").rmdir()
+            (self.root / MANIFEST_NAME).unlink()
+        (self.root / ".write.lock").unlink(missing_ok=True)
+        if not keep_folder:
+            self.root.rmdir()
 
     @property
     def manifest(self) -> Manifest:

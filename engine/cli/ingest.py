@@ -1,0 +1,69 @@
+"""The command that adds files to a workspace."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from engine.cli.shared import SchedulerOption, WorkspaceArgument, progress_bar
+from engine.errors import LedgerhoundError
+
+
+def ingest(
+    workspace: WorkspaceArgument,
+    paths: Annotated[
+        list[Path] | None, typer.Argument(metavar="[PATH]...", help="Files or folders, in any known format.")
+    ] = None,
+    labels: Annotated[
+        list[Path] | None, typer.Option(metavar="FILE", help="Labels, tags or a list of fraud accounts.")
+    ] = None,
+    prices: Annotated[
+        list[str] | None, typer.Option(metavar="ASSET=FILE", help="USD prices of a symbol or contract.")
+    ] = None,
+    column: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FIELD=COLUMN", help="Which column holds a field, as in sender=Payer."),
+    ] = None,
+    chain: Annotated[str | None, typer.Option(metavar="NAME", help="For files that name no chain.")] = None,
+    asset: Annotated[str | None, typer.Option(metavar="SYMBOL", help="For rows that name no asset.")] = None,
+    decimals: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Amounts are raw units with N decimals; 0 for whole units."),
+    ] = None,
+    date_order: Annotated[str | None, typer.Option(metavar="dmy|mdy", help="How to read 01/02/2024.")] = None,
+    decimal_mark: Annotated[str | None, typer.Option(metavar=".|,", help="How to read 1,234.")] = None,
+    timezone: Annotated[str, typer.Option(metavar="ZONE", help="For times that name no zone.")] = "UTC",
+    encoding: Annotated[str, typer.Option(metavar="NAME", help="Of text files.")] = "utf-8",
+    scheduler: SchedulerOption = None,
+) -> None:
+    """Add transfers, labels and prices to a workspace, making it if need be."""
+    import engine.ingest
+
+    options = engine.ingest.Options(
+        columns=dict(_pairs(column, "--column", "sender=Payer")),
+        chain=chain,
+        asset=asset,
+        decimals=decimals,
+        date_order=date_order,
+        decimal_mark=decimal_mark,
+        timezone=timezone,
+        encoding=encoding,
+    )
+    with progress_bar() as progress:
+        report = engine.ingest.ingest(
+            workspace,
+            paths or [],
+            labels=labels or [],
+            prices=_pairs(prices, "--prices", "ETH=eth-usd.csv"),
+            options=options,
+            scheduler=scheduler,
+            progress=progress,
+        )
+    typer.echo("\n".join(report.lines()))
+
+
+def _pairs(texts: list[str] | None, option: str, example: str) -> list[tuple[str, str]]:
+    pairs = [text.partition("=")[::2] for text in texts or []]
+    if not all(name and value for name, value in pairs):
+        raise LedgerhoundError(f"{option} takes a name and a value, as in {option} {example}.")
+    return pairs

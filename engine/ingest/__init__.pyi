@@ -1,0 +1,13 @@
+from .chains import CHAINS as CHAINS
+from .formats.transfers import TRANSFER_FIELDS as TRANSFER_FIELDS
+from .limits import MAX_UPLOAD_MB as MAX_UPLOAD_MB
+from .log import ingest_log as ingest_log
+from .names import normalise_account as normalise_account
+from .names import normalise_hash as normalise_hash
+from .options import Options as Options
+from .pipeline import ingest as ingest
+from .previews import Preview as Preview
+from .previews import preview as preview
+from .reading.sources import SUFFIXES as SUFFIXES
+from .report import FileReport as FileReport
+from .report import Report as Report

@@ -1,0 +1,1 @@
+"""Every table layout that is recognised, described as data."""

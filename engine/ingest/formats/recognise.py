@@ -1,0 +1,69 @@
+"""Which format a header belongs to."""
+
+from collections.abc import Sequence
+
+from engine.errors import LedgerhoundError
+from engine.ingest.formats.layout import Format, Layout, fold
+from engine.ingest.formats.side import BLACKLIST, LABEL_FORMATS, LABELS, LOOKUP_FORMATS, OFFERS, PRICE_FORMATS
+from engine.ingest.formats.transfers import PLAIN, TRANSFER_FIELDS, TRANSFER_FORMATS
+from engine.ingest.options import Options
+
+_MAPPABLE = (*TRANSFER_FIELDS, "account", "label", "labelled_at", "tag", "category", "usd")
+_FORMATS: dict[str | None, Sequence[Format]] = {
+    None: (*TRANSFER_FORMATS, OFFERS, *LOOKUP_FORMATS, *LABEL_FORMATS, *PRICE_FORMATS, BLACKLIST),
+    "labels": (*LABEL_FORMATS, BLACKLIST),
+    "prices": PRICE_FORMATS,
+}
+_PLAINEST = {None: PLAIN, "labels": LABELS, "prices": PRICE_FORMATS[-1]}
+
+
+class Recogniser:
+    """Remembers its answers, since thousands of files often share a header.
+
+    A `role` is "labels" or "prices" where the user said what a file holds, and otherwise None.
+    """
+
+    def __init__(self, options: Options) -> None:
+        if unknown := [name for name in options.columns if name not in _MAPPABLE]:
+            raise LedgerhoundError(f"--column cannot map {unknown[0]!r}. Fields: {', '.join(_MAPPABLE)}.")
+        self._chosen = options.columns
+        self._layouts: dict[tuple[tuple[str, ...], str | None, Format | None], Layout | None] = {}
+
+    def layout(self, header: Sequence[str], role: str | None, known: Format | None = None) -> Layout | None:
+        """The first format that fits. `known` is the format where a reply's shape has already told it."""
+        key = (tuple(header), role, known)
+        if key not in self._layouts:
+            self._layouts[key] = known.fit(header) if known else self._find(header, role)
+        return self._layouts[key]
+
+    def nearest(self, header: Sequence[str], role: str | None) -> Layout:
+        """As much of the plain table as the header has."""
+        plain = _PLAINEST[role]
+        return plain.fit(header, {f: column for f, column in self._chosen.items() if f in plain.columns})
+
+    def explain(self, header: Sequence[str], role: str | None) -> str:
+        """Why no format fits, and what to do."""
+        missing = self.nearest(header, role).missing or ["label"]
+        shown = ", ".join(repr(name[:40]) for name in header[:30])
+        return f"no column for {', '.join(missing)} among {shown}. Name it with --column {missing[0]}=COLUMN."
+
+    def _find(self, header: Sequence[str], role: str | None) -> Layout | None:
+        columns = {fold(name) for name in header}
+        for plain in (PLAIN, LABELS) if role is None else (_PLAINEST[role],):
+            chosen = {name: column for name, column in self._chosen.items() if name in plain.columns}
+            if chosen and all(fold(column) in columns for column in chosen.values()):
+                layout = plain.fit(header, chosen)
+                if not layout.missing:
+                    return layout
+                if plain is LABELS and "account" in chosen:
+                    return BLACKLIST.fit(header, chosen)
+        layout = next((fit for format in _FORMATS[role] if not (fit := format.fit(header)).missing), None)
+        return layout if layout and self._is_safe(layout, role) else None
+
+    def _is_safe(self, layout: Layout, role: str | None) -> bool:
+        """A table of transfers with odd column names must never be taken for accusations or prices."""
+        if role is not None or layout.format.kind not in ("labels", "prices"):
+            return True
+        if layout.format is BLACKLIST:
+            return len(layout.header) == len(layout.indices)
+        return not {"sender", "receiver", "amount"} & {*PLAIN.fit(layout.header).indices}

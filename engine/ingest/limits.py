@@ -1,0 +1,12 @@
+"""How large an input may be. Each limit lies far above what explorers and databases write."""
+
+MB = 1 << 20
+
+MAX_FIELD_CHARACTERS = 65_536  # of a field that is kept, such as a memo
+MAX_NAME_CHARACTERS = 256  # of an account
+MAX_ROW_MB = 16  # a row also holds what is not kept, such as a transaction's input data
+MAX_DOCUMENT_MB = 256  # JSON, YAML and workbooks are parsed whole
+MAX_JSON_DEPTH = 100
+MAX_EXPANSION = 200  # a compressed file may grow to this many times its size...
+FREE_EXPANSION_MB = 64  # ...or to this size, whichever is more
+MAX_UPLOAD_MB = 2048

@@ -1,0 +1,53 @@
+"""Buy offers, which the red flags read."""
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from engine.ingest.amounts import scaled
+from engine.ingest.reading.cells import Cells
+from engine.ingest.reading.numbers import decimal_texts, integers
+from engine.ingest.reading.times import times
+from engine.ingest.report import Report
+from engine.ingest.side_tables import count_added, is_new, put_frame, stored_frame
+from engine.store import Change
+
+_SAME_OFFER = ["buyer", "seller", "nft_id", "created_at", "amount"]
+
+
+def price_amounts(cells: Cells) -> pa.Array:
+    return scaled(cells, decimal_texts(cells, "amount"), integers(cells, "decimals")).cast(pa.float64())
+
+
+def read_offers(cells: Cells) -> pa.Table:
+    """The columns of the `offers` table, and source. A row without a buyer only ends an earlier offer."""
+    cells.skip_as_format_says()
+    created = times(cells, "created_at", required=False)
+    return pa.table(
+        {
+            **{name: cells.text(name) for name in ("offer_id", "nft_id", "asset", "asset_contract", "memo")},
+            **{name: cells.account(name, required=False) for name in ("buyer", "seller")},
+            "amount": price_amounts(cells),
+            "state": pc.utf8_lower(cells.text("state")),
+            "created_at": created,
+            "updated_at": pc.coalesce(times(cells, "updated_at", required=False), created),
+            "source": cells.sources,
+        }
+    )
+
+
+def store_offers(change: Change, rows: pd.DataFrame, report: Report) -> None:
+    """Keep one row for each NFT of each offer, in its latest state."""
+    stored = stored_frame(change, "offers")
+    both = pd.concat([stored, rows], ignore_index=True).sort_values("updated_at", kind="stable")
+    latest = both.dropna(subset="offer_id").drop_duplicates("offer_id", keep="last").set_index("offer_id")
+    offers = both[both.buyer.notna()]
+    has_id = offers.offer_id.notna()
+    # The action that makes an offer does not know its id yet; the log and the API do.
+    numbered, unnumbered = offers[has_id].drop_duplicates(["offer_id", "nft_id"]), offers[~has_id]
+    numbered = numbered.assign(
+        **{name: numbered.offer_id.map(latest[name]) for name in ("state", "updated_at")}
+    )
+    offers = pd.concat([numbered, unnumbered[is_new(unnumbered, numbered, _SAME_OFFER)]])
+    count_added(report, offers.source)
+    put_frame(change, "offers", offers.sort_values(["created_at", "offer_id", "nft_id"]))

@@ -1,0 +1,38 @@
+"""What an analyst can say about files that do not explain themselves."""
+
+import codecs
+import zoneinfo
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from engine.errors import LedgerhoundError
+
+
+@dataclass(frozen=True)
+class Options:
+    """Each one fills a gap: what a file states itself is never overridden."""
+
+    columns: Mapping[str, str] = field(default_factory=dict)  # our field -> the file's column
+    chain: str | None = None
+    asset: str | None = None
+    decimals: int | None = None  # amounts are raw units with this many decimals; 0 for whole units
+    date_order: str | None = None  # "dmy" or "mdy"
+    decimal_mark: str | None = None  # "." or ","
+    timezone: str = "UTC"
+    encoding: str = "utf-8"
+
+    def __post_init__(self) -> None:
+        if self.date_order not in (None, "dmy", "mdy"):
+            raise LedgerhoundError(f"--date-order is dmy or mdy, not {self.date_order!r}.")
+        if self.decimal_mark not in (None, ".", ","):
+            raise LedgerhoundError(f"--decimal-mark is '.' or ',', not {self.decimal_mark!r}.")
+        if self.decimals is not None and not 0 <= self.decimals <= 255:
+            raise LedgerhoundError(f"--decimals lies between 0 and 255, not {self.decimals}.")
+        try:
+            codecs.lookup(self.encoding)
+        except LookupError as error:
+            raise LedgerhoundError(f"--encoding {self.encoding!r} is unknown. Try cp1252.") from error
+        try:
+            zoneinfo.ZoneInfo(self.timezone)
+        except (KeyError, ValueError, OSError) as error:
+            raise LedgerhoundError(f"--timezone {self.timezone!r} is unknown. Try Europe/Paris.") from error

@@ -1,0 +1,80 @@
+"""What would be understood of a file, without touching a workspace."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import pandas as pd
+
+from engine.errors import LedgerhoundError
+from engine.ingest.assets import AssetBook
+from engine.ingest.labels import read_labels
+from engine.ingest.offers import read_offers
+from engine.ingest.options import Options
+from engine.ingest.prices import read_prices
+from engine.ingest.reading.cells import Cells, Context
+from engine.ingest.reading.reader import Reader
+from engine.ingest.reading.sources import find_sources
+from engine.ingest.side_tables import as_frame
+from engine.ingest.transfers import read_transfers
+from engine.store import TABLES
+
+CHECKED_ROWS = 20_000
+
+
+@dataclass
+class Preview:
+    format: str | None = None  # None where no format fits; `mapping` then holds what was found
+    kind: str | None = None
+    columns: list[str] = field(default_factory=list)
+    mapping: dict[str, str] = field(default_factory=dict)  # our field -> the file's column
+    raw: pd.DataFrame = field(default_factory=pd.DataFrame)  # the first rows, as written
+    rows: pd.DataFrame = field(default_factory=pd.DataFrame)  # the first rows, as understood
+    problems: list[str] = field(default_factory=list)  # what would make `ingest` refuse the file
+    notes: list[str] = field(default_factory=list)  # what would be skipped or assumed
+
+
+def preview(
+    path: Path | str, *, options: Options | None = None, as_labels: bool = False, rows: int = 20
+) -> Preview:
+    """Check the start of a file, or of the first file in a folder or archive."""
+    found = Preview()
+    try:
+        _inspect(found, path, Context(options or Options()), "labels" if as_labels else None, rows)
+    except LedgerhoundError as error:
+        found.problems.append(str(error))
+    return found
+
+
+def _inspect(found: Preview, path: Path | str, context: Context, role: str | None, rows: int) -> None:
+    source = next(source for source in find_sources(path, role) if source.container)
+    reader = Reader(context)
+    sheet = next(reader.sheets(source), None)
+    if sheet is None:
+        found.notes.append("The file has no rows.")
+        return
+    sheet = replace(sheet, table=sheet.table.slice(0, CHECKED_ROWS), rows=sheet.rows[:CHECKED_ROWS])
+    found.columns = sheet.table.column_names
+    # Tables on a page need distinct column names, which files do not promise.
+    names = [
+        f"{name} ({n + 1})" if name in found.columns[:n] else name for n, name in enumerate(found.columns)
+    ]
+    found.raw = sheet.table.slice(0, rows).rename_columns(names).to_pandas(ignore_metadata=True)
+    found.mapping = reader.recogniser.nearest(found.columns, role).mapping
+    layout = reader.layout(source, sheet)
+    found.format, found.kind, found.mapping = layout.format.name, layout.format.kind, layout.mapping
+    for cells in [*reader.read(source, [sheet]), *reader.flush()]:
+        found.rows = _understood(cells).head(rows).dropna(axis="columns", how="all")
+    file = context.report.files[0]
+    if file.skipped:
+        found.notes.append(f"Skipped among the first {file.read:,} rows: {file.reasons}.")
+    found.notes += context.report.notes
+
+
+def _understood(cells: Cells) -> pd.DataFrame:
+    assets = AssetBook(TABLES["assets"].empty_table().to_pandas(), cells.options.chain)
+    readers = {"labels": read_labels, "prices": read_prices, "offers": read_offers}
+    if cells.layout.format.kind == "transfers":
+        table = read_transfers(cells, assets)
+    else:
+        table = readers.get(cells.layout.format.kind, lambda cells: cells.table)(cells)
+    return as_frame(table).drop(columns=["source", "source_id", "row", "amount_text"], errors="ignore")

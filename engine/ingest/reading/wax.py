@@ -1,0 +1,147 @@
+"""Flattening the records of Hyperion, AtomicAssets and AtomicMarket. Each NFT gets a row of its own."""
+
+from typing import Any
+
+from engine.ingest.formats.layout import Format
+from engine.ingest.formats.side import OFFERS
+from engine.ingest.formats.wax import ATOMIC_ASSETS, ATOMIC_SALES, ATOMIC_TRANSFERS, HYPERION
+
+Record = dict[str, Any]
+Row = tuple[Format | None, Record]
+
+MARKET = "atomicmarket"
+# `transfer` and `logtransfer` tell of the same move under different sequence numbers, and an NFT moves
+# once between two accounts in a transaction: so all such rows share one id.
+NFT = {"asset": "NFT", "asset_contract": "atomicassets", "amount": "1", "source_id": "nft"}
+
+_DONE = "3"
+_OFFER_STATES = {"0": "pending", "1": "declined", "2": "cancelled", _DONE: "accepted", "4": "invalid"}
+_OFFER_ENDINGS = {"acceptbuyo": "accepted", "declinebuyo": "declined", "cancelbuyo": "cancelled"}
+_DEAL_IDS = {"sale_id": "sale", "buyoffer_id": "buyoffer", "auction_id": "auction"}
+
+
+class WaxReader:
+    """Reads the records of one file."""
+
+    def __init__(self) -> None:
+        self._first_receivers: dict[tuple[str, ...], str] = {}
+
+    def rows(self, record: Record) -> list[Row]:
+        """A record of another service comes back as it is."""
+        if isinstance(act := record.get("act"), dict):
+            return self._action(record, act["account"], act["name"], act["data"])
+        if "transaction_id" in record and "action" in record and "data" in record:
+            return self._action(record, record["contract"], record["action"], record["data"])
+        if "sender_name" in record and "assets" in record:
+            return _atomic_transfer(record)
+        if record.keys() & _DEAL_IDS and "price" in record:
+            return _market_record(record)
+        if "asset_id" in record and isinstance(record.get("collection"), dict):
+            return [(ATOMIC_ASSETS, _nft(record))]
+        return [(None, record)]
+
+    def _action(self, record: Record, contract: str, name: str, data: Any) -> list[Row]:
+        data = data if isinstance(data, dict) else {}
+        row = {
+            "timestamp": (record.get("timestamp") or record["@timestamp"]).removesuffix("Z") + "Z",
+            "tx_hash": record.get("trx_id") or record["transaction_id"],
+            "block": record.get("block_num") or record.get("block"),
+            "position": record.get("global_sequence"),
+            "sender": data.get("from"),
+            "receiver": data.get("to"),
+            "memo": data.get("memo"),
+        }
+        if contract == MARKET and name in ("createbuyo", "lognewbuyo", *_OFFER_ENDINGS):
+            return _offer_action(row, name, data)
+        if not (row["sender"] and row["receiver"]) or name not in ("transfer", "logtransfer"):
+            return [(HYPERION, {"skip_reason": "other actions"})]
+        if contract == NFT["asset_contract"]:
+            row |= NFT | {"collection": data.get("collection_name")}
+            return [(HYPERION, row | {"nft_id": nft}) for nft in data["asset_ids"]]
+        quantity = _quantity(data)
+        if name != "transfer" or quantity is None:
+            return [(HYPERION, {"skip_reason": "other actions"})]
+        row |= quantity | {"asset_contract": contract}
+        return [(HYPERION, row | each) for each in self._executions(record, row, contract)]
+
+    def _executions(self, record: Record, row: Record, contract: str) -> list[Record]:
+        """One for each time the contract ran. Servers both merge repeats and list notifications apart."""
+        receipts = record.get("receipts") or []
+        own = [receipt["global_sequence"] for receipt in receipts if receipt["receiver"] == contract]
+        if not receipts:
+            return [{"source_id": row["position"]}]
+        content = tuple(str(value) for key, value in row.items() if key != "position")
+        first = self._first_receivers.setdefault(content, contract if own else receipts[0]["receiver"])
+        if own and first == contract:
+            return [{"source_id": sequence} for sequence in own]
+        # A notification stands in for its transfer where that came first or alone.
+        is_stand_in = not own and first == receipts[0]["receiver"]
+        return [{} if is_stand_in else {"skip_reason": "copies of a transfer, as notifications"}]
+
+
+def _quantity(data: Record, key: str = "quantity") -> Record | None:
+    parts = str(data.get(key) or data.get("value") or f"{data.get('amount')} {data.get('symbol')}").split()
+    if len(parts) != 2 or not parts[0][0].isdigit():
+        return None
+    return {"amount": parts[0], "asset": parts[1]}
+
+
+def _nft(asset: Record) -> Record:
+    return {
+        "nft_id": asset["asset_id"],
+        "collection": (asset.get("collection") or {}).get("collection_name"),
+        "template": (asset.get("template") or {}).get("template_id"),
+    }
+
+
+def _atomic_transfer(record: Record) -> list[Row]:
+    row = NFT | {
+        "timestamp": record["created_at_time"],
+        "sender": record["sender_name"],
+        "receiver": record["recipient_name"],
+        "tx_hash": record.get("txid"),
+        "memo": record.get("memo"),
+        "block": record.get("created_at_block"),
+        "position": record.get("transfer_id"),
+    }
+    rows = [row | _nft(asset) for asset in record["assets"]] or [{"skip_reason": "without an NFT"}]
+    return [(ATOMIC_TRANSFERS, each) for each in rows]
+
+
+def _market_record(record: Record) -> list[Row]:
+    key = next(key for key in _DEAL_IDS if record.get(key))
+    # The price history gives the token's fields beside a bare price, and neither parties nor NFTs.
+    token = record["price"] if isinstance(record["price"], dict) else record | {"amount": record["price"]}
+    price = {
+        "amount": token["amount"],
+        "decimals": token["token_precision"],
+        "asset": token["token_symbol"],
+        "asset_contract": token.get("token_contract"),
+    }
+    nfts = [_nft(asset) for asset in record.get("assets", [])] or [
+        {"collection": record.get("collection_name"), "template": record.get("template_id")}
+    ]
+    rows: list[Row] = []
+    if key == "buyoffer_id" and "state" in record:
+        offer = price | {name: record.get(name) for name in ("buyer", "seller", "memo")}
+        offer |= {"offer_id": record[key], "state": _OFFER_STATES.get(record["state"], "invalid")}
+        offer |= {"created_at": record["created_at_time"], "updated_at": record["updated_at_time"]}
+        rows += [(OFFERS, offer | {"nft_id": nft.get("nft_id")}) for nft in nfts]
+    if record.get("state", _DONE) != _DONE:
+        return rows or [(ATOMIC_SALES, {"skip_reason": "not sold"})]
+    sale = price | {
+        "deal": f"{_DEAL_IDS[key]} {record[key]}",
+        "timestamp": record.get("updated_at_time") or record["block_time"],
+        "sender": record.get("seller"),
+        "receiver": record.get("buyer"),
+    }
+    return rows + [(ATOMIC_SALES, sale | nft) for nft in nfts]
+
+
+def _offer_action(row: Record, name: str, data: Record) -> list[Row]:
+    offer = {"offer_id": data.get("buyoffer_id"), "updated_at": row["timestamp"]}
+    if name in _OFFER_ENDINGS:
+        return [(OFFERS, offer | {"state": _OFFER_ENDINGS[name]})]
+    offer |= (_quantity(data, "price") or {}) | {"buyer": data["buyer"], "seller": data["recipient"]}
+    offer |= {"state": "pending", "created_at": row["timestamp"], "memo": row["memo"]}
+    return [(OFFERS, offer | {"nft_id": nft}) for nft in data["asset_ids"]]

@@ -1,0 +1,105 @@
+"""What an ingest did with every row that it read."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+LISTED_FILES = 20
+LISTED_ACCOUNTS = 5
+
+
+@dataclass
+class FileReport:
+    """The rows of one format in one file. `read` is the sum of added, duplicate and skipped."""
+
+    name: str
+    format: str
+    kind: str  # transfers, labels, prices, offers, sales, nfts, lookups, or empty
+    read: int = 0
+    added: int = 0
+    skipped: Counter[str] = field(default_factory=Counter)  # by reason
+
+    @property
+    def duplicate(self) -> int:
+        return self.read - self.added - self.skipped.total()
+
+    @property
+    def reasons(self) -> str:
+        return ", ".join(f"{count:,} {reason}" for reason, count in self.skipped.most_common())
+
+    def __str__(self) -> str:
+        if self.kind == "empty":
+            return f"{self.name}: {self.format}"
+        counts = f"{self.read:,} read, {self.added:,} added, {self.duplicate:,} duplicate"
+        skipped = f", {self.skipped.total():,} skipped ({self.reasons})" if self.skipped else ""
+        return f"{self.name}: {self.format}; {counts}{skipped}"
+
+
+@dataclass
+class Report:
+    """`added`, `duplicate` and `skipped` count rows of transfers."""
+
+    files: list[FileReport] = field(default_factory=list)
+    conflicts: list[str] = field(default_factory=list)  # accounts labelled both fraud and normal
+    unmatched: list[str] = field(default_factory=list)  # labelled accounts that have no transfer
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def added(self) -> int:
+        return sum(file.added for file in self.files if file.kind == "transfers")
+
+    @property
+    def duplicate(self) -> int:
+        return sum(file.duplicate for file in self.files if file.kind == "transfers")
+
+    @property
+    def skipped(self) -> int:
+        return sum(file.skipped.total() for file in self.files if file.kind == "transfers")
+
+    def note(self, sentence: str) -> None:
+        if sentence not in self.notes:
+            self.notes.append(sentence)
+
+    def frame(self) -> pd.DataFrame:
+        """One row a file."""
+        columns = ["file", "format", "kind", "read", "added", "duplicate", "skipped", "reasons"]
+        rows = [
+            (f.name, f.format, f.kind, f.read, f.added, f.duplicate, f.skipped.total(), f.reasons)
+            for f in self.files
+        ]
+        return pd.DataFrame(rows, columns=columns)
+
+    def lines(self) -> list[str]:
+        """The report in words. Many files are summed up by format."""
+        files = self.files if len(self.files) <= LISTED_FILES else self._by_format()
+        lines = [str(file) for file in files]
+        if any(file.kind == "transfers" for file in self.files):
+            lines.append(
+                f"Transfers: {self.added:,} added, {self.duplicate:,} duplicate, {self.skipped:,} skipped."
+            )
+        if self.conflicts:
+            lines.append(f"Conflicting labels, both fraud and normal: {_some(self.conflicts)}.")
+        if self.unmatched:
+            lines.append(f"Labels that match no account, kept for later transfers: {_some(self.unmatched)}.")
+        return lines + self.notes
+
+    def _by_format(self) -> list[FileReport]:
+        groups: dict[tuple[str, str], list[FileReport]] = {}
+        for file in self.files:
+            groups.setdefault((file.format, file.kind), []).append(file)
+        return [
+            FileReport(
+                files[0].name if len(files) == 1 else f"{len(files):,} files",
+                *key,
+                read=sum(file.read for file in files),
+                added=sum(file.added for file in files),
+                skipped=sum((file.skipped for file in files), Counter()),
+            )
+            for key, files in groups.items()
+        ]
+
+
+def _some(accounts: list[str]) -> str:
+    more = ", ..." if len(accounts) > LISTED_ACCOUNTS else ""
+    return f"{len(accounts):,} ({', '.join(accounts[:LISTED_ACCOUNTS])}{more})"
