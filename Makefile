@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint
+.PHONY: run test lint wheel-check
 
 run: .venv/installed
 	$(BIN)/ledgerhound
@@ -13,6 +13,10 @@ lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+wheel-check: .venv/installed-dev
+	.ci/check-wheel
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -50,3 +50,14 @@ def server_path(path: Path | str) -> Path:
         raise LedgerhoundError("That is not a path.")
     team = current_team()
     return team.confine(Path(path)) if team else Path(os.path.realpath(Path(path).expanduser()))
+
+
+def server_files(typed: str) -> Path:
+    """A file or folder to read. For a team, no link inside the folder may lead out of the team's."""
+    path = server_path(typed)
+    if not path.exists():
+        raise LedgerhoundError(f"{path} does not exist.")
+    if team := current_team():
+        for link in filter(Path.is_symlink, path.rglob("*")):
+            team.confine(link)
+    return path

@@ -7,8 +7,7 @@ from pathlib import Path
 from platformdirs import user_data_path
 
 from engine.errors import LedgerhoundError
-from engine.store import Workspace
-from engine.store.manifest import MANIFEST_NAME
+from engine.store import MANIFEST_NAME, Workspace
 
 
 def home_folder() -> Path:

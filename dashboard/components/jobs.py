@@ -8,7 +8,7 @@ import streamlit as st
 from dashboard.components.messages import plain_errors
 from dashboard.components.text import plain
 from dashboard.state import current_workspace
-from engine.jobs import Job, active_jobs, recent_jobs, start_job
+from engine.jobs import Job, active_jobs, name_uploads, recent_jobs, start_job
 from engine.store import Workspace
 from engine.wording import utc
 
@@ -33,7 +33,7 @@ def job_panel(workspace: Workspace, kinds: Collection[str]) -> None:
         if running:
             _watch(running)
         elif jobs:
-            _outcome(jobs[0])
+            _outcome(workspace, jobs[0])
 
 
 def jobs_in_brief(workspace: Workspace) -> None:
@@ -61,8 +61,8 @@ def _watch_in_brief(jobs: list[Job]) -> None:
             st.caption(f"{job.title}: {job.state}")
 
 
-def _outcome(job: Job) -> None:
-    lines = [plain(line) for line in job.report[:REPORT_LINES_SHOWN]]
+def _outcome(workspace: Workspace, job: Job) -> None:
+    lines = [plain(name_uploads(workspace, line)) for line in job.report[:REPORT_LINES_SHOWN]]
     if len(job.report) > len(lines):
         lines.append(f"…and {len(job.report) - len(lines):,} more lines.")
     text = "  \n".join([f"**{job.title}: {job.state}.** Started {plain(utc(job.started))}.", *lines])

@@ -58,6 +58,12 @@ def require_run() -> Run:
     return run
 
 
+def require_training() -> Run:
+    """The run that trained the models now in use."""
+    latest = require_run()
+    return next((run for run in current_workspace().runs()[::-1] if run.summary["kind"] == "train"), latest)
+
+
 def show_error(error: Exception) -> bool:
     """Show a problem that the user can act on as a plain message. False for any other exception."""
     if not isinstance(error, LedgerhoundError | OSError):

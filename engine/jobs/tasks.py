@@ -38,18 +38,15 @@ def _ingest(
 
 
 def _collect(workspace: Workspace, progress: Progress, **arguments: Any) -> list[str]:
-    from engine.ingest import collect
+    from engine.ingest.collect import collect
 
     return collect(workspace, progress=progress, **arguments).lines()
 
 
-def _train(workspace: Workspace, progress: Progress, seed: int = 0, quick: bool = False) -> list[str]:
-    from dataclasses import replace
+def _train(workspace: Workspace, progress: Progress) -> list[str]:
+    from engine.ranking import train
 
-    from engine.ranking import Settings, train
-
-    settings = replace(Settings.quick() if quick else Settings(), seed=seed)
-    return _run_report(train(workspace, settings, progress=progress))
+    return _run_report(train(workspace, progress=progress))
 
 
 def _score(workspace: Workspace, progress: Progress) -> list[str]:

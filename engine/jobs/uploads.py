@@ -1,5 +1,6 @@
 """Files sent from a browser. They wait in the workspace until a job has ingested them."""
 
+import re
 import shutil
 import uuid
 from collections.abc import Iterable
@@ -24,6 +25,11 @@ def waiting_uploads(workspace: Workspace) -> list[Path]:
     """By name. A link planted in someone else's workspace is not an upload."""
     found = (path for path in workspace.root.glob("uploads/*/[!.]*") if path.resolve() == path)
     return sorted(found, key=lambda path: (path.name, path))
+
+
+def name_uploads(workspace: Workspace, text: str) -> str:
+    """`text` with the paths of uploads cut down to the names that the user knows them by."""
+    return re.sub(re.escape(str(workspace.root / "uploads")) + r"[/\\][0-9a-f]{32}[/\\]", "", text)
 
 
 def discard_uploads(workspace: Workspace, paths: Iterable[Path]) -> None:

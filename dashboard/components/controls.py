@@ -1,0 +1,28 @@
+"""Widgets whose value is kept in the URL."""
+
+from collections.abc import Callable, Mapping
+
+import streamlit as st
+
+
+def choice(label: str, titles: dict[str, str], key: str) -> str:
+    """A row of buttons, of which one is always chosen: at first, the first."""
+    return st.segmented_control(
+        label,
+        titles,
+        default=next(iter(titles)),
+        required=True,
+        format_func=titles.__getitem__,
+        label_visibility="collapsed",
+        key=key,
+        bind="query-params",
+    )
+
+
+def lazy_tabs(sections: Mapping[str, Callable[[], object]], key: str = "section") -> None:
+    """Tabs that draw only the one that is open."""
+    tabs = st.tabs(list(sections), key=key, on_change="rerun", bind="query-params")
+    for tab, draw in zip(tabs, sections.values(), strict=True):
+        if tab.open:
+            with tab:
+                draw()

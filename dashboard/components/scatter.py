@@ -1,0 +1,54 @@
+"""Plots with a point for each account, from which a lasso selects accounts for review."""
+
+import pandas as pd
+import plotly.graph_objects as go
+import streamlit as st
+
+from dashboard.components.charts import chart_text, show_chart
+from dashboard.components.review import review_table
+from engine import palette
+from engine.wording import counted
+
+# In drawing order, so that the rare groups lie on top.
+GROUPS = {
+    "unlabelled": ("Unlabelled", palette.STATUS["unlabelled"], "circle-open"),
+    "normal": ("Normal", palette.STATUS["normal"], "circle"),
+    "synthetic": ("Synthetic anomalies", palette.GREEN, "x"),
+    "fraud": ("Real fraud", palette.STATUS["fraud"], "diamond"),
+}
+
+
+def account_scatter(points: pd.DataFrame, x: str, y: str) -> go.Figure:
+    """`points` has an `account` and a `group` of `GROUPS`. Its index identifies them in a selection."""
+    figure = go.Figure(layout={"dragmode": "lasso", "showlegend": True})
+    for group, (name, colour, symbol) in GROUPS.items():
+        members = points[points.group == group]
+        if len(members):
+            origin = "Made from " if group == "synthetic" else ""
+            figure.add_scatter(
+                x=members[x],
+                y=members[y],
+                customdata=members.index.tolist(),
+                hovertext=[origin + chart_text(account) for account in members.account],
+                hoverinfo="text",
+                name=f"{name} ({len(members):,})",
+                mode="markers",
+                marker={"color": colour, "symbol": symbol, "size": 8 if len(points) < 500 else 6},
+                opacity=0.8,
+            )
+    return figure
+
+
+def select_accounts(figure: go.Figure, points: pd.DataFrame, key: str, height: int, alt: str) -> list[str]:
+    """Show the figure and return the accounts inside the lasso. A synthetic point is nobody's account."""
+    event = show_chart(figure, height, key=key, on_select="rerun", alt=alt)
+    chosen = points[points.index.isin([point["customdata"] for point in event.selection.points])]
+    return chosen.account[chosen.group != "synthetic"].unique().tolist()
+
+
+def review_selection(accounts: list[str], key: str) -> None:
+    if accounts:
+        st.subheader(f"{counted(len(accounts), 'account')} selected", anchor=False)
+        review_table(accounts, key=f"{key}-review")
+    else:
+        st.caption(":material/lasso_select: Draw around points to review their accounts.")

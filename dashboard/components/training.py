@@ -1,0 +1,42 @@
+"""Starting a training run, or applying the saved models."""
+
+import streamlit as st
+
+from dashboard.components.jobs import job_button
+from dashboard.components.messages import nothing_here
+from dashboard.components.text import plain
+from dashboard.links import link
+from engine.jobs import active_jobs
+from engine.store import Workspace
+from engine.wording import counted, utc
+
+
+def training(workspace: Workspace) -> None:
+    if not workspace.info()["transfers"]:
+        nothing_here(
+            "Nothing to train on", "Add transfers first, and a list of known scam accounts if you have one."
+        )
+        return
+    run = workspace.latest_run()
+    busy = any(job.kind in ("train", "score") for job in active_jobs(workspace))
+    train, score, ranking = st.columns(3)
+    with train.card("Train", icon=":material/school:"):
+        st.caption(
+            "Learns from every transfer, label and verdict. Keep working meanwhile, or close the page."
+        )
+        job_button("Start training", "train", type="primary", disabled=busy, icon=":material/play_arrow:")
+    with score.card("Apply saved models", icon=":material/bolt:"):
+        st.caption("Ranks today's transfers with the last training's models. Quicker, but it learns nothing.")
+        job_button("Apply saved models", "score", disabled=busy or run is None)
+    with ranking.card("Current ranking", icon=":material/checklist:"):
+        if run is None:
+            st.caption("None yet.")
+            return
+        summary = run.summary
+        st.caption(
+            f"Made {plain(utc(summary['created']))}: {summary['flagged']:,} of "
+            f"{counted(summary['accounts'], 'account')} flagged."
+        )
+        if summary["data_hash"] != workspace.ledger().data_hash:
+            st.badge("The data has changed since", icon=":material/update:", color="orange")
+        link("queue", "Open the queue", ":material/arrow_forward:")

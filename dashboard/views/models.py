@@ -1,0 +1,133 @@
+"""How far to trust the ranking."""
+
+from typing import Any
+
+import streamlit as st
+
+from dashboard.components.accuracy import PARTS, STEP_MEASURES, measures_table, step_chart
+from dashboard.components.anomalies import anomaly_plot
+from dashboard.components.controls import choice, lazy_tabs
+from dashboard.components.jobs import job_button, job_panel
+from dashboard.components.messages import (
+    empty_state,
+    nothing_here,
+    page_header,
+    require_run,
+    require_training,
+)
+from dashboard.components.review import review_table
+from dashboard.components.text import plain
+from dashboard.links import link
+from dashboard.state import current_workspace
+from engine.ranking import stored_evaluation
+from engine.store import Run
+from engine.wording import counted, utc
+
+CHANGES = {"new": "New accounts", "risen": "Risen accounts"}
+CHANGES_SHOWN = 500
+
+
+def headline(run: Run, evaluation: dict[str, Any]) -> None:
+    summary = run.summary
+    measured = "On labelled accounts, each scored by models that never saw its label."
+    figures = [
+        ("Average precision", evaluation["ap"], measured),
+        ("F1", evaluation["f1"], measured),
+        ("Threshold", summary["threshold"], "Accounts that score this or more are flagged."),
+    ]
+    with st.container(horizontal=True):
+        for label, value, meaning in figures:
+            st.metric(label, None if value is None else f"{value:.3f}", help=meaning, border=True)
+        flagged = f"Flagged, of {counted(summary['accounts'], 'account')}"
+        st.metric(flagged, f"{summary['flagged']:,} ({summary['flagged_share']:.2%})", border=True)
+    for warning in summary["drift"]:
+        st.warning(plain(warning), icon=":material/warning:")
+
+
+def needs_labels() -> None:
+    with empty_state(
+        "Nothing to measure against", "Add known fraud accounts or give verdicts, and train again."
+    ):
+        link("data", "Bring data", ":material/upload:")
+
+
+def over_time(evaluation: dict[str, Any]) -> None:
+    if not evaluation["per_step"]:
+        needs_labels()
+        return
+    with st.container(horizontal=True, vertical_alignment="center"):
+        measure = choice("Measure", STEP_MEASURES, key="measure")
+        st.caption("On accounts that each detector was not trained on. A point with few cases says little.")
+    step_chart(evaluation["per_step_by_part"], measure)
+
+
+def held_out(evaluation: dict[str, Any]) -> None:
+    if evaluation["held_out"] is None:
+        needs_labels()
+    else:
+        measures_table(evaluation["held_out"])
+
+
+def forward_in_time(evaluation: dict[str, Any]) -> None:
+    job_panel(current_workspace(), ["evaluate"])
+    forward = evaluation["forward"]
+    if forward is None:
+        advice = "It trains again, on what was known by a cut-off, and judges the accounts that came later."
+        with empty_state("Not tested forward in time yet", advice, ":material/fast_forward:"):
+            job_button("Test forward in time", "evaluate", type="primary")
+        return
+    if forward["table"]:
+        st.markdown(
+            f"Trained on what was known by **{plain(utc(forward['cutoff']))}**, and judged on later accounts."
+        )
+        measures_table(forward["table"])
+    if forward["note"]:
+        st.info(plain(forward["note"]), icon=":material/info:")
+
+
+def changes(run: Run) -> None:
+    if run.summary["kind"] != "score":
+        with empty_state(
+            "No new transfers scored", "Add transfers and apply the saved models to see what changed."
+        ):
+            link("data", "Apply saved models", ":material/play_arrow:", section="Train")
+        return
+    changed = run.table("changes").to_pandas()
+    change = choice("Change", CHANGES, key="change")
+    changed = changed[changed.change == change]
+    if changed.empty:
+        nothing_here(f"No {CHANGES[change].lower()}", "Compared with the run before this one.")
+        return
+    shown = changed.nlargest(CHANGES_SHOWN, "score")
+    st.caption(
+        f"The {len(shown):,} highest scores of {len(changed):,}, compared with the run before this one."
+    )
+    review_table(shown.account.tolist(), key=f"changes-{run.id}-{change}")
+
+
+def how_it_was_made(run: Run, evaluation: dict[str, Any]) -> None:
+    summary = run.summary
+    weights, reading = st.columns(2)
+    with weights.card("Share of the final score"):
+        for part, share in sorted(summary["weights"].items(), key=lambda item: -item[1]):
+            st.progress(float(share), f"{PARTS[part]} · {share:.0%}")
+    with reading.card("Reading the scores"):
+        meaning = "a probability of fraud" if summary["is_probability"] else "an order, not a probability"
+        notes = dict.fromkeys([f"The score is {meaning}.", *summary["notes"], evaluation["note"]])
+        st.markdown("\n".join(f"- {plain(note)}" for note in notes if note))
+        st.caption(plain(f"Run {run.id} · data hash {summary['data_hash']}"))
+
+
+page_header("Accuracy", "How far to trust the ranking.")
+latest, trained = require_run(), require_training()
+evaluation = stored_evaluation(trained)
+headline(latest, evaluation)
+sections = {
+    "Over time": lambda: over_time(evaluation),
+    "Held-out accounts": lambda: held_out(evaluation),
+    "Forward in time": lambda: forward_in_time(evaluation),
+    "Anomaly scores": lambda: anomaly_plot(trained),
+    "New and risen": lambda: changes(latest),
+    "About this run": lambda: how_it_was_made(latest, evaluation),
+}
+lazy_tabs(sections)
