@@ -24,6 +24,7 @@ MENU: frame.Menu = {
     "Data and models": {
         "data": ("Bring data", ":material/upload:"),
         "models": ("Accuracy", ":material/monitoring:"),
+        "compare": ("Compare runs", ":material/compare_arrows:"),
         "maps": ("Maps", ":material/scatter_plot:"),
     },
 }

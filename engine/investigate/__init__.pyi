@@ -4,7 +4,10 @@ from .accounts import activity as activity
 from .accounts import asset_flows as asset_flows
 from .accounts import counterparties as counterparties
 from .accounts import coverage as coverage
+from .accounts import losses_by_victim as losses_by_victim
 from .accounts import score_history as score_history
+from .comparison import CHANGES as CHANGES
+from .comparison import COMPARED_TOP as COMPARED_TOP
 from .comparison import Comparison as Comparison
 from .comparison import compare_runs as compare_runs
 from .drawing import Drawing as Drawing
@@ -12,6 +15,7 @@ from .drawing import draw_graph as draw_graph
 from .drawing import graph_script as graph_script
 from .drawing import graph_style as graph_style
 from .explorers import explorer_links as explorer_links
+from .exports import account_list as account_list
 from .exports import case_list as case_list
 from .exports import export as export
 from .exports import transfer_list as transfer_list
@@ -55,6 +59,7 @@ from .parties.services import services as services
 from .report import case_report as case_report
 from .searching import Found as Found
 from .searching import search as search
+from .sizes import value_in_words as value_in_words
 from .spreadsheet import csv_bytes as csv_bytes
 from .spreadsheet import write_csv as write_csv
 from .standings import Standing as Standing

@@ -52,9 +52,16 @@ def case_list(workspace: WorkspaceLike, cases: Iterable[int] | None = None) -> p
     if cases is not None:
         listed = listed[listed.id.isin(list(cases))]
     rows = listed.iloc[::-1].merge(book.case_accounts(), how="left", on="id").astype({"account": "str"})
-    accounts = standing(workspace).describe(rows.account.dropna().unique())
-    details = accounts[["rank", "score", "flagged", "label", "verdict", "verdict_reason", "reasons"]]
-    return rows.rename(columns={"id": "case", "time": "opened"}).join(details, on="account")
+    details = account_list(workspace, rows.account.dropna().unique())
+    return rows.rename(columns={"id": "case", "time": "opened"}).merge(details, how="left", on="account")
+
+
+def account_list(workspace: WorkspaceLike, accounts: Iterable[str]) -> pd.DataFrame:
+    """Where each of these accounts stands, whether or not a run has scored it."""
+    described = standing(workspace).describe(accounts)
+    return described[
+        ["rank", "score", "flagged", "label", "verdict", "verdict_reason", "reasons"]
+    ].reset_index()
 
 
 def transfer_list(transfers: pd.DataFrame) -> pd.DataFrame:

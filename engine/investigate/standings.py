@@ -10,6 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from engine.errors import LedgerhoundError
+from engine.investigate.parties.tags import tagged_service_keys
 from engine.store import (
     NOT_FRAUD_VERDICTS,
     SCORES,
@@ -19,7 +20,6 @@ from engine.store import (
     Run,
     Workspace,
     WorkspaceLike,
-    is_system,
     keys_of,
 )
 from engine.store.keys import Keys
@@ -74,13 +74,18 @@ class Standing:
         return np.sort(self.labels.index.to_numpy()[self.labels.to_numpy() == 1])
 
     @cached_property
+    def service_keys(self) -> Keys:
+        """Ascending keys of the system accounts and tagged services, which are never suspects."""
+        return tagged_service_keys(self.ledger)
+
+    @cached_property
     def flagged_keys(self) -> Keys:
         """Ascending keys of the accounts that the run flags, less services and those cleared by a verdict."""
         if self.run is None:
             return np.empty(0, np.int64)
         cleared = self.verdicts.index[self.verdicts.verdict.isin(NOT_FRAUD_VERDICTS)]
         flagged = _flagged_by(self.run)
-        return flagged[~pd.Index(flagged).isin(cleared) & ~is_system(flagged)]
+        return flagged[~pd.Index(flagged).isin(cleared) & ~pd.Index(flagged).isin(self.service_keys)]
 
     def flagged(self, keys: Keys) -> NDArray[np.bool_]:
         return pd.Index(keys).isin(self.flagged_keys)
@@ -95,7 +100,7 @@ class Standing:
     def describe(self, accounts: Iterable[str]) -> pd.DataFrame:
         """A row for each of a screenful of accounts, indexed by name, with nulls for what is unknown.
 
-        `status` is the verdict, else "known fraud", "known normal", "flagged" or "unreviewed".
+        `status` is the verdict, else "known fraud", "service", "known normal", "flagged" or "unreviewed".
         """
         names = pd.Index(list(accounts), dtype="str", name="account")
         keys = keys_of(names.tolist())
@@ -112,7 +117,9 @@ class Standing:
         frame = pa.table(columns).to_pandas(types_mapper=_NULLABLE.get).set_axis(names)
         flagged, label = self.flagged(keys), frame.label.fillna(-1).to_numpy()
         otherwise = np.select(
-            [label == 1, label == 0, flagged], ["known fraud", "known normal", "flagged"], "unreviewed"
+            [label == 1, np.isin(keys, self.service_keys), label == 0, flagged],
+            ["known fraud", "service", "known normal", "flagged"],
+            "unreviewed",
         )
         return frame.assign(
             key=keys,

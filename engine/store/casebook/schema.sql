@@ -5,12 +5,12 @@ CREATE TABLE IF NOT EXISTS decisions (
     verdict TEXT NOT NULL,
     reason TEXT NOT NULL,
     analyst TEXT NOT NULL,
-    time TEXT NOT NULL,
-    undone INTEGER NOT NULL DEFAULT 0
+    time TEXT NOT NULL
 );
 CREATE TABLE IF NOT EXISTS decided_accounts (
     account TEXT NOT NULL,
     decision INTEGER NOT NULL REFERENCES decisions,
+    undone INTEGER NOT NULL DEFAULT 0,
     PRIMARY KEY (account, decision)
 ) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS accounts_by_decision ON decided_accounts (decision);

@@ -28,23 +28,24 @@ class Verdicts(Database):
                 reason=reason,
             ).fetchone()
             change.db.executemany(
-                "INSERT INTO decided_accounts VALUES (?, ?)", [(account, decision) for account in accounts]
+                "INSERT INTO decided_accounts (account, decision) VALUES (?, ?)",
+                [(account, decision) for account in accounts],
             )
             change.record(f"marked as {verdict}", reason, accounts=accounts)
         return decision
 
-    def undo(self, decision: int) -> None:
-        """Withdraw one decision. Earlier verdicts on its accounts hold again, and later ones stay."""
+    def undo(self, decision: int, account: str | None = None) -> None:
+        """Withdraw a decision, or its part about `account`. Earlier verdicts hold again; later ones stay."""
         with self._transaction() as change:
             undone = change.run(
-                "UPDATE decisions SET undone = 1 WHERE id = :id AND NOT undone RETURNING verdict",
-                id=int(decision),
-            ).fetchone()
-            if undone:
-                rows = change.run(
-                    "SELECT account FROM decided_accounts WHERE decision = :id", id=int(decision)
-                )
-                change.record(f"undid {undone[0]}", accounts=[account for (account,) in rows])
+                """UPDATE decided_accounts SET undone = 1
+                WHERE decision = :decision AND NOT undone AND (:account IS NULL OR account = :account)
+                RETURNING account, (SELECT verdict FROM decisions WHERE id = decision)""",
+                decision=int(decision),
+                account=account,
+            ).fetchall()
+            for name, verdict in undone:
+                change.record(f"undid {verdict}", accounts=[name])
 
     def verdicts(self) -> pd.DataFrame:
         """The verdicts in force, indexed by account: verdict, reason, analyst, time, decision."""
@@ -58,11 +59,10 @@ class Verdicts(Database):
     def decisions(self, *, analyst: str | None = None, limit: int = -1) -> pd.DataFrame:
         """Those not undone, newest first: id, verdict, reason, analyst, time, accounts (a count), account."""
         return self._select(
-            """SELECT id, verdict, reason, analyst, time,
-                (SELECT count(*) FROM decided_accounts WHERE decision = id) AS accounts,
-                (SELECT min(account) FROM decided_accounts WHERE decision = id) AS account
-            FROM decisions WHERE NOT undone AND (:analyst IS NULL OR analyst = :analyst)
-            ORDER BY id DESC LIMIT :limit""",
+            """SELECT id, verdict, reason, analyst, time, count(*) AS accounts, min(account) AS account
+            FROM decisions JOIN decided_accounts ON id = decision
+            WHERE NOT undone AND (:analyst IS NULL OR analyst = :analyst)
+            GROUP BY id ORDER BY id DESC LIMIT :limit""",
             {"analyst": analyst, "limit": limit},
         )
 

@@ -1,0 +1,172 @@
+"""The sections of the account page that show amounts."""
+
+from dataclasses import replace
+from typing import Any, Literal
+
+import pandas as pd
+import streamlit as st
+
+from dashboard.components import tables
+from dashboard.components.account import Subject
+from dashboard.components.graph import explore_graph
+from dashboard.components.messages import nothing_here
+from dashboard.components.review import review_table
+from dashboard.components.text import plain
+from dashboard.components.transfers import browse_transfers, csv_button, transfer_filter, transfers_dialog
+from engine import investigate, wording
+from engine.ingest import normalise_account
+from engine.investigate import TransferFilter
+
+CLEARED_FILTERS = {"direction": None, "with": ""}
+
+
+def show_graph(subject: Subject) -> None:
+    with st.container(horizontal=True, gap="xsmall"):
+        only = _filter(subject)
+    explore_graph((subject.account,), only)
+
+
+def show_transfers(subject: Subject) -> None:
+    bound: dict[str, Any] = {"bind": "query-params", "label_visibility": "collapsed"}
+    with st.container(horizontal=True, gap="xsmall"):
+        direction = st.segmented_control(
+            "Direction", ["in", "out"], format_func=str.capitalize, key="direction", **bound
+        )
+        other = st.text_input("Counterparty", key="with", placeholder="Counterparty", **bound)
+        only = replace(_filter(subject), direction=direction, counterparty=normalise_account(other) or None)
+    selection = investigate.select_transfers(subject.workspace, subject.account, only)
+    browse_transfers(selection, "account_transfers", subject.account)
+
+
+def show_counterparties(subject: Subject) -> None:
+    with st.container(horizontal=True, gap="xsmall"):
+        only = _filter(subject)
+    _counterparties(subject, replace(only, direction="in"), "sender")
+    _counterparties(subject, replace(only, direction="out"), "receiver")
+
+
+def show_assets(subject: Subject) -> None:
+    flows = investigate.asset_flows(subject.workspace, subject.account)
+    if flows.empty:
+        nothing_here("Nothing moved", "All its transfers are of zero value. The Transfers tab can show them.")
+        return
+    spam = int(flows.is_spam.sum())
+    if spam and not st.toggle(f"Show {wording.counted(spam, 'spam token')}", key="account_spam"):
+        flows = flows[~flows.is_spam]
+    columns = {"asset": "Asset"}
+    for side in ("received", "sent"):
+        columns[side] = tables.amount_column(side.capitalize())
+        if flows[["received_usd", "sent_usd"]].notna().any(axis=None):
+            columns[f"{side}_usd"] = tables.amount_column("Value then")
+            flows[f"{side}_usd"] = flows[f"{side}_usd"].map(wording.usd).where(flows[side] > 0)
+    columns |= {
+        "net": tables.amount_column("Net"),
+        "meaning": "Net is",
+        "transfers": tables.count_column("Transfers"),
+    }
+    written = {name: _amounts(flows[name], flows.asset) for name in ("received", "sent", "net")}
+    meaning = flows.is_balance.map({True: "a balance", False: "observed flow"})
+    tables.show_table(flows.assign(**written, meaning=meaning), columns, "account_assets", most_rows=14)
+    st.caption(
+        "Net is a balance only where the whole history was collected and it reconciles. Elsewhere, fees and "
+        "transfers that are not in the data are missing from it, so it can even be negative."
+    )
+
+
+def show_victims(subject: Subject) -> None:
+    senders = investigate.victims(subject.workspace, subject.account)
+    if not (subject.facts.flagged or subject.facts.status in ("fraud", "known fraud")):
+        st.info(
+            "This account is neither flagged nor known fraud. Its senders are victims only if it is fraud."
+        )
+    victims, others = senders[senders.role == "victim"], senders[senders.role != "victim"]
+    if victims.empty:
+        nothing_here(
+            "No probable victims", "Nobody who looks like a private person paid it and got nothing back."
+        )
+    else:
+        _victims(subject, victims)
+    if len(others):
+        st.subheader("Other senders, not counted as victims", anchor=False)
+        columns = {
+            "account": tables.Account("Sender"),
+            "role": "Why not",
+            "paid": tables.amount_column("Sent"),
+        }
+        others = others.assign(paid=_amounts(others.sent, others.asset), shown=_counts(others.transfers))
+        columns |= {"shown": _transfers_button(subject, TransferFilter()), "last": tables.time_column("Last")}
+        tables.show_table(others, columns, "account_others", most_rows=8)
+
+
+def _victims(subject: Subject, victims: pd.DataFrame) -> None:
+    losses = investigate.losses_by_victim(victims)
+    by_asset = victims.groupby("asset", sort=False).loss.sum()
+    total = ", ".join(_amounts(by_asset, by_asset.index)[:3]) + " and more" * (len(by_asset) > 3)
+    worth = "" if victims.value_usd.isna().any() else f", worth {wording.usd(victims.value_usd.sum())} then"
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown(
+            f"**{wording.counted(len(losses), 'probable victim')}** lost {plain(total + worth)}.",
+            width="stretch",
+        )
+        csv_button("Export CSV", "victims", lambda: victims.drop(columns="evidence"))
+    columns = {
+        "account": tables.Account("Victim"),
+        "lost": tables.amount_column("Loss", "What it sent, less what came back."),
+        "shown": _transfers_button(subject, TransferFilter()),
+        "first": tables.time_column("First paid"),
+        "last": tables.time_column("Last paid"),
+        "status": tables.status_column(),
+    }
+    review_table(
+        losses.index,
+        "account_victims",
+        columns=columns,
+        details=losses.assign(shown=_counts(losses.transfers)),
+    )
+
+
+def _counterparties(subject: Subject, only: TransferFilter, noun: Literal["sender", "receiver"]) -> None:
+    found = investigate.counterparties(subject.workspace, subject.account, only, limit=50)
+    rows = found.largest.set_index("account", drop=False)
+    cut = f", of which the {len(rows)} largest" if found.total > len(rows) else ""
+    st.subheader(wording.counted(found.total, noun) + cut, anchor=False)
+    if rows.empty:
+        return
+    described = investigate.standing(subject.workspace).describe(rows.account)
+    services = investigate.service_names(investigate.services(subject.workspace, rows.account))
+    columns = {
+        "account": tables.Account(noun.capitalize()),
+        "moved": tables.amount_column("Amount"),
+        "shown": _transfers_button(subject, only),
+        "status": tables.status_column(),
+        "score": tables.score_column(),
+        "service": "Service",
+        "last": tables.time_column("Last"),
+    }
+    rows = rows.join(described[["status", "score"]]).assign(service=services, shown=_counts(rows.transfers))
+    tables.show_table(rows, columns, f"account_{noun}s", most_rows=7)
+
+
+def _transfers_button(subject: Subject, only: TransferFilter) -> tables.Button:
+    def show(row: pd.Series) -> None:
+        between = replace(only, counterparty=row.account)
+        transfers_dialog(
+            investigate.select_transfers(subject.workspace, subject.account, between), subject.account
+        )
+
+    return tables.Button("Transfers", show, width=110)
+
+
+def _filter(subject: Subject) -> TransferFilter:
+    flows = investigate.asset_flows(subject.workspace, subject.account)
+    return transfer_filter(flows, subject.facts.first_seen, subject.facts.last_seen)
+
+
+def _amounts(amounts: pd.Series, assets: pd.Series | pd.Index) -> list[str]:
+    return [
+        wording.amount(amount, wording.short(asset)) for amount, asset in zip(amounts, assets, strict=True)
+    ]
+
+
+def _counts(transfers: pd.Series) -> list[str]:
+    return [wording.counted(count, "transfer") for count in transfers]

@@ -1,0 +1,109 @@
+"""The interactive ego graph and its controls. What is expanded lives in the URL."""
+
+import hashlib
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from dashboard.components.casework import choose_case, current_casebook, done
+from dashboard.components.transfers import transfers_dialog
+from dashboard.links import go
+from dashboard.state import current_workspace
+from engine.investigate import (
+    MAX_HOPS,
+    Drawing,
+    GraphView,
+    TransferFilter,
+    draw_graph,
+    ego_graph,
+    graph_script,
+    graph_style,
+    select_transfers,
+    time_slices,
+)
+
+CLEARED_CONTROLS = {"hops": 1, "slice": 0}
+_SCRIPT = graph_script() + Path(__file__).with_suffix(".js").read_text(encoding="utf-8")
+
+
+def explore_graph(accounts: tuple[str, ...], only: TransferFilter, case: int | None = None) -> None:
+    """The graph around these accounts. It is saved to `case`, or else to one that the analyst chooses."""
+    workspace = current_workspace()
+    view = GraphView(accounts, expanded=tuple(st.query_params.get_all("expand")), only=only)
+    canvas, controls = (
+        st.container(),
+        st.container(horizontal=True, vertical_alignment="center", gap="xsmall"),
+    )
+    with controls:
+        hops = st.segmented_control(
+            "Hops",
+            range(1, MAX_HOPS + 1),
+            default=1,
+            required=True,
+            format_func=lambda hops: f"{hops} hop{'s' * (hops > 1)}",
+            key="hops",
+            bind="query-params",
+            label_visibility="collapsed",
+        )
+        view = replace(view, hops=hops, only=_in_time_slice(only, time_slices(workspace, view)))
+        st.space("stretch")
+        st.button("Collapse", disabled=not view.expanded, on_click=st.query_params.pop, args=["expand", None])
+    drawing = draw_graph(ego_graph(workspace, view))
+    with canvas:
+        events = show_graph(drawing, repr(accounts), live=True)
+    if events.transfers:
+        sender, receiver = events.transfers["sender"], events.transfers["receiver"]
+        between = replace(view.only, direction="out", counterparty=receiver)
+        transfers_dialog(replace(select_transfers(workspace, sender, between), hidden={}), sender)
+    with controls:
+        if case is None:
+            case = choose_case("Save graph to case", "graph_case", icon=":material/save:")
+        elif not st.button("Save graph", icon=":material/save:"):
+            return
+    if case:
+        current_casebook().save_graph(case, drawing | {"positions": events.positions or {}})
+        done(f"Saved the graph to case {case}.")
+
+
+def show_graph(drawing: Drawing, identity: str, live: bool = False) -> Any:
+    """Graphs with the same `identity` share a layout. Only a `live` one can be expanded."""
+    key = "graph_" + hashlib.sha256(f"{current_workspace().root} {identity}".encode()).hexdigest()[:12]
+
+    def expand() -> None:
+        st.query_params["expand"] = [*st.query_params.get_all("expand"), st.session_state[key].expand]
+
+    # Registered on each run, since a component belongs to the runtime that registers it.
+    mount = st.components.v2.component("ego_graph", js=_SCRIPT, css=graph_style())
+    events = mount(
+        key=key,
+        data={"drawing": drawing, "identity": key, "live": live},
+        on_expand_change=expand,
+        **{f"on_{event}_change": lambda: None for event in ("open", "transfers", "positions")},
+    )
+    if events.open:
+        go("account", account=events.open)
+    return events
+
+
+def _in_time_slice(only: TransferFilter, slices: list[tuple[pd.Timestamp, pd.Timestamp]]) -> TransferFilter:
+    if len(slices) < 2:
+        return only
+    number = st.segmented_control(
+        "Time slice",
+        range(len(slices) + 1),
+        default=0,
+        required=True,
+        format_func=lambda number: str(number) if number else "All time",
+        key="slice",
+        bind="query-params",
+        label_visibility="collapsed",
+    )
+    if not number:
+        st.caption("Step through its bursts of activity.", width="content")
+        return only
+    start, end = slices[number - 1]
+    st.caption(f"{start:%Y-%m-%d %H:%M} to {end:%Y-%m-%d %H:%M} UTC", width="content")
+    return replace(only, start=start, end=end)

@@ -1,0 +1,162 @@
+"""Tables of transfers, and the filters above them."""
+
+from collections.abc import Callable, Iterable
+from datetime import timedelta
+
+import pandas as pd
+import streamlit as st
+from streamlit import column_config
+
+from dashboard.components import tables
+from dashboard.components.casework import choose_case, current_casebook, done
+from dashboard.links import go
+from engine import wording
+from engine.investigate import Selection, TransferFilter, csv_bytes, hidden_in_words, transfer_list
+
+PAGE_ROWS = 100
+CLEARED_FILTERS = {"dates": (), "assets": [], "least": None, "also": []}
+_ORDERS = ("newest", "oldest", "largest")
+
+
+def csv_button(label: str, name: str, rows: Callable[[], object], key: str | None = None) -> None:
+    """`rows` is called only on a click, away from the page, and returns what `csv_bytes` takes."""
+    st.download_button(
+        label,
+        lambda: csv_bytes(rows()),
+        file_name=f"{name}.csv",
+        mime="text/csv",
+        icon=":material/download:",
+        on_click="ignore",
+        key=key,
+    )
+
+
+def transfer_filter(assets: pd.DataFrame, first: pd.Timestamp, last: pd.Timestamp) -> TransferFilter:
+    """Draw these in a horizontal container. `assets` are the rows of `asset_flows` to choose from."""
+    bound = {"bind": "query-params", "label_visibility": "collapsed"}
+    dates = st.date_input(
+        "Dates (UTC)", (), first.date(), last.date(), key="dates", format="YYYY-MM-DD", width=215, **bound
+    )
+    chosen = st.multiselect("Assets", assets.asset, key="assets", placeholder="All assets", **bound)
+    names = chosen or assets.asset[~assets.is_spam].tolist()
+    in_usd = len(names) != 1 and bool(assets[["received_usd", "sent_usd"]].notna().any(axis=None))
+    unit = "USD" if in_usd else wording.short(names[0]) if len(names) == 1 else "units"
+    least = st.number_input(
+        f"Least amount ({unit})",
+        0.0,
+        value=None,
+        format="%g",
+        key="least",
+        placeholder=f"Min. {unit}",
+        width=115,
+        **bound,
+    )
+    also = st.pills(
+        "Also show",
+        ["call", "dust", "spam"],
+        selection_mode="multi",
+        format_func=str.capitalize,
+        key="also",
+        **bound,
+    )
+    return TransferFilter(
+        start=dates[0] if dates else None,
+        end=dates[1] + timedelta(days=1) if len(dates) == 2 else None,
+        assets=tuple(chosen),
+        min_amount=0 if in_usd else least or 0,
+        min_usd=(least or 0) if in_usd else 0,
+        kinds=("payment", *also),
+    )
+
+
+def browse_transfers(selection: Selection, key: str, account: str, most_rows: int = 12) -> None:
+    """Any number of an account's transfers, a page at a time."""
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.caption(f"{wording.counted(len(selection), 'transfer')}. {hidden_in_words(selection.hidden)}")
+        offset = tables.paged(len(selection), PAGE_ROWS, f"{key}_page_{len(selection)}")
+        order = st.segmented_control(
+            "Order",
+            _ORDERS,
+            default="newest",
+            required=True,
+            format_func=str.capitalize,
+            key=f"{key}_order",
+            label_visibility="collapsed",
+        )
+    if len(selection):
+        page = selection.page(offset, PAGE_ROWS, order)
+        transfer_table(page, key, account=account, everything=selection.chunks, most_rows=most_rows)
+
+
+@st.dialog("Transfers", width="large")
+def transfers_dialog(selection: Selection, account: str) -> None:
+    browse_transfers(selection, "dialog", account, most_rows=10)
+
+
+def transfer_table(
+    transfers: pd.DataFrame,
+    key: str,
+    *,
+    account: str | None = None,
+    everything: Callable[[], Iterable[pd.DataFrame]] | None = None,
+    most_rows: int = 8,
+    pinned_to: int | None = None,
+) -> None:
+    """Described transfers that can be pinned, traced and downloaded.
+
+    With `account`, those that it received can be traced onward from it. `everything` gives the rows of the
+    download, if there are more than are shown.
+    """
+    rows = transfers.drop_duplicates("id").set_index("id", drop=False)
+    written = zip(rows.amount, rows.asset.map(wording.short), strict=True)
+    rows = rows.assign(
+        moved=[wording.amount(*each) for each in written], worth=rows.value_usd.map(wording.usd)
+    )
+    optional = {
+        "worth": (tables.amount_column("Value"), rows.value_usd.notna()),
+        "kind": ("Kind", rows.kind != "payment"),
+        "nft_id": ("NFT", rows.nft_id.notna()),
+        "memo": (column_config.TextColumn("Memo", width="medium"), rows.memo.fillna("") != ""),
+        "tx_hash": (column_config.TextColumn("Transaction", width="medium"), rows.tx_hash.notna()),
+    }
+    columns = {
+        "timestamp": tables.time_column("Time", seconds=True),
+        "sender": tables.Account("From"),
+        "receiver": tables.Account("To"),
+        "moved": tables.amount_column("Amount"),
+    } | {name: column for name, (column, present) in optional.items() if present.any()}
+    tables.show_table(rows, columns, key, selectable=True, most_rows=most_rows)
+
+    ticked = tables.selected(rows, key)
+    with st.container(horizontal=True, gap="xsmall"):
+        _pin(ticked, key) if pinned_to is None else _unpin(ticked, key, pinned_to)
+        if st.button("Trace selected", icon=":material/route:", key=f"{key}_trace", disabled=ticked.empty):
+            _trace(ticked, account)
+        chunks = everything or (lambda: [transfers])
+        csv_button("CSV", "transfers", lambda: map(transfer_list, chunks()), f"{key}_csv")
+
+
+def _pin(ticked: pd.DataFrame, key: str) -> None:
+    if case := choose_case("Pin to case", f"{key}_pin", icon=":material/keep:", disabled=ticked.empty):
+        current_casebook().pin(case, dict(zip(ticked.id, ticked.account, strict=True)))
+        tables.clear_selection(key)
+        done(f"Pinned {wording.counted(len(ticked), 'transfer')} to case {case}.")
+
+
+def _unpin(ticked: pd.DataFrame, key: str, case: int) -> None:
+    if st.button("Unpin", icon=":material/keep_off:", key=f"{key}_unpin", disabled=ticked.empty):
+        current_casebook().unpin(case, ticked.id)
+        done(f"Unpinned {wording.counted(len(ticked), 'transfer')}.")
+
+
+def _trace(ticked: pd.DataFrame, account: str | None) -> None:
+    sides = [{*pair} for pair in zip(ticked.sender, ticked.receiver, strict=True)]
+    shared = set.intersection(*sides)
+    if not shared:
+        st.warning("A trace starts from one account. Tick transfers that share a sender or a receiver.")
+        return
+    go(
+        "trace",
+        account=account if account in shared else min(shared),
+        transfers=",".join(map(str, ticked.id)),
+    )

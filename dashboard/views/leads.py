@@ -1,0 +1,45 @@
+import streamlit as st
+
+from dashboard.components import tables
+from dashboard.components.messages import empty_state, page_header, require_transfers
+from dashboard.components.queue import LEADS
+from dashboard.components.review import PAGE_ROWS, review_table
+from dashboard.components.transfers import csv_button
+from dashboard.links import link
+from engine.investigate import leads, value_in_words
+
+workspace = require_transfers()
+found = leads(workspace)
+title, actions = st.columns([4, 1])
+with title:
+    page_header(
+        "Leads",
+        "Accounts that known or flagged fraud paid, and whose history is too thin to judge. "
+        "A lead is not a suspect: open it and fetch its history.",
+    )
+if found.empty:
+    with empty_state(
+        "No leads", "Fraud paid no account whose history is thin. More transfers or labels may bring some."
+    ):
+        link("data", "Bring data", ":material/upload:")
+    st.stop()
+
+with actions, st.container(horizontal_alignment="right"):
+    csv_button("Export CSV", "leads", lambda: found.drop(columns="evidence"))
+details = found.set_index("account")[["sources", "source", "last"]].assign(
+    paid=list(map(value_in_words, found.amount, found.asset, found.other_assets + 1, found.value_usd))
+)
+columns = {
+    "account": tables.Account(queue=LEADS),
+    "paid": tables.amount_column("Received from fraud"),
+    "sources": tables.count_column("Fraud senders"),
+    "source": tables.Account("Largest sender"),
+    "last": tables.time_column("Last paid"),
+    "status": tables.status_column(),
+}
+table, footer = st.container(), st.container(horizontal=True, vertical_alignment="center")
+with footer:
+    st.caption(f"The {len(found):,} that received most.")
+    offset = tables.paged(len(found), PAGE_ROWS, "leads_page", bind=True)
+with table:
+    review_table(found.account.iloc[offset : offset + PAGE_ROWS], "leads", columns=columns, details=details)

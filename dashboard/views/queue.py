@@ -1,0 +1,63 @@
+import streamlit as st
+
+from dashboard.components import tables
+from dashboard.components.casework import NOUN
+from dashboard.components.messages import empty_state, page_header, require_run
+from dashboard.components.queue import as_parameter, queue_filter
+from dashboard.components.review import PAGE_ROWS, account_columns, review_table
+from dashboard.components.text import plain
+from dashboard.components.transfers import csv_button
+from dashboard.links import link
+from dashboard.state import current_workspace
+from engine import wording
+from engine.investigate import QueueFilter, queue_counts, review_queue, standing
+
+run, workspace = require_run(), current_workspace()
+counts = queue_counts(workspace)
+title, actions = st.columns([3, 2])
+with title:
+    page_header(
+        "Queue",
+        f"**{wording.counted(counts['flagged'], f'flagged {NOUN}')}** to review · "
+        f"{wording.counted(len(standing(workspace).verdicts), 'verdict')} given · "
+        f"ranked {plain(wording.utc(run.summary['created']))}",
+    )
+for warning in run.summary["drift"]:
+    st.warning(plain(warning), icon=":material/warning:")
+
+only = queue_filter(workspace)
+queue = review_queue(workspace, only)
+if unscored := queue.state.unscored:
+    link(
+        "data", f"{wording.counted(unscored, NOUN)} came after this ranking. Score them.", ":material/update:"
+    )
+if queue.checked:
+    st.caption(
+        f"Only the {queue.checked:,} highest-ranked that pass the other filters were checked for this one."
+    )
+with actions, st.container(horizontal=True, horizontal_alignment="right", gap="xsmall"):
+    if run.summary["notes"]:
+        with st.popover("About this ranking", icon=":material/info:"):
+            for note in run.summary["notes"]:
+                st.markdown(plain(note))
+    csv_button("Export CSV", "queue", queue.chunks)
+
+if not len(queue):
+    filtered = only != QueueFilter()
+    advice = (
+        "Loosen the filters, or set the status to All."
+        if filtered
+        else "Set the status to All, or try the leads."
+    )
+    with empty_state(f"No {NOUN} matches" if filtered else "Nothing is left to review", advice):
+        link("leads", "Go to the leads", ":material/flag:")
+    st.stop()
+
+table, footer = st.container(), st.container(horizontal=True, vertical_alignment="center")
+with footer:
+    place = st.empty()
+    offset = tables.paged(len(queue), PAGE_ROWS, "page", bind=True)
+    accounts = queue.accounts(offset, PAGE_ROWS)
+    place.caption(f"{offset + 1:,} to {offset + len(accounts):,} of {wording.counted(len(queue), NOUN)}")
+with table:
+    review_table(accounts, "queue", columns=account_columns(queue=as_parameter(only)))

@@ -1,0 +1,143 @@
+"""What the account page says about one account: flows, counterparties, activity, coverage and scores."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from engine.investigate.parties.histories import collected
+from engine.investigate.sizes import asset_totals, group_totals, sizes, value_in_words
+from engine.investigate.standings import standing
+from engine.investigate.transfers import PAYMENTS, TransferFilter, brief_legs, largest_first
+from engine.store import Ledger, Workspace, WorkspaceLike, key_of, keys_of
+
+ROUNDING_SHARE = 1e-9
+_PERIODS = {"minute": "m", "hour": "h", "day": "D", "week": "W", "month": "M", "year": "Y"}
+
+
+@dataclass(frozen=True)
+class Coverage:
+    complete: bool  # a collector fetched the whole history
+    text: str
+
+
+@dataclass(frozen=True)
+class Counterparties:
+    largest: pd.DataFrame  # account, moved (in words), value_usd, transfers, first, last
+    total: int
+
+
+def coverage(workspace: WorkspaceLike, account: str) -> Coverage:
+    """How much of the account's own history the workspace holds: recorded if collected, else inferred."""
+    state = standing(workspace)
+    recorded = state.ledger.table("coverage")
+    for row in recorded.filter(pc.equal(recorded["account"], account)).to_pylist():
+        text = (
+            "Its whole history was collected."
+            if row["complete"]
+            else "Only part of its history was collected."
+        )
+        return Coverage(row["complete"], f"{text} {row['note'] or ''}".strip())
+    if collected(state, keys_of([account]))[0]:
+        return Coverage(False, "Its own history seems to be here, though nothing confirms that it is whole.")
+    return Coverage(
+        False, "Its history seems partial: it may be seen only through other accounts' transfers."
+    )
+
+
+def asset_flows(workspace: WorkspaceLike, account: str) -> pd.DataFrame:
+    """For each asset, largest first: received, sent, net, their USD values, transfers, is_spam, is_balance.
+
+    The net flow is a balance only if the whole history was collected and never spends more than it has.
+    A chain's own coin that was ever spent never reconciles, since failed transactions cost it unseen fees.
+    """
+    ledger = Workspace.open(workspace).ledger()
+    every = brief_legs(ledger, key_of(account))
+    legs = every.filter(pc.greater(every["amount"], 0))
+    totals = asset_totals(ledger, legs, ["outgoing"])
+    assets = ledger.assets.loc[totals.asset.unique()]
+    flows = pd.DataFrame({"asset": assets.name})
+    for name, outgoing in (("received", False), ("sent", True)):
+        side = totals[totals.outgoing == outgoing].set_index("asset")
+        flows[name] = side.amount.reindex(flows.index, fill_value=0)
+        flows[f"{name}_usd"] = side.value_usd
+    rounding = ROUNDING_SHARE * flows.received
+    net = flows.received - flows.sent
+    reconciles = False
+    if coverage(workspace, account).complete:
+        paid_fees = assets.contract.isna() & bool(pc.any(every["outgoing"]).as_py())
+        reconciles = (_lowest_holding(legs).reindex(flows.index) >= -rounding) & ~paid_fees
+    return flows.assign(
+        net=net.mask(net.abs() <= rounding, 0),
+        transfers=totals.groupby("asset").transfers.sum(),
+        is_spam=assets.is_spam,
+        is_balance=reconciles,
+    ).reset_index(drop=True)
+
+
+def counterparties(
+    workspace: WorkspaceLike, account: str, only: TransferFilter = PAYMENTS, limit: int = 100
+) -> Counterparties:
+    """Those that moved most with the account. Give the filter a `direction` for senders or receivers."""
+    ledger = Workspace.open(workspace).ledger()
+    legs, _ = only.split(ledger, brief_legs(ledger, key_of(account)))
+    others, size = counterparty_sizes(ledger, legs)
+    chosen = pa.array(others[largest_first(size, limit)])
+    shown = legs.filter(pc.is_in(legs["counterparty"], chosen))
+    largest = group_totals(asset_totals(ledger, shown, ["counterparty"]), ["counterparty"])
+    names = ledger.names(largest.pop("counterparty").to_numpy()).to_pandas()
+    return Counterparties(largest.assign(account=names), len(others))
+
+
+def counterparty_sizes(ledger: Ledger, legs: pa.Table) -> tuple[np.ndarray, np.ndarray]:
+    """Each counterparty's key, and the summed `sizes` of the legs with it."""
+    positions, others = pd.factorize(legs["counterparty"].to_numpy())
+    return others, np.bincount(positions, sizes(ledger, legs), len(others))
+
+
+def losses_by_victim(victims: pd.DataFrame) -> pd.DataFrame:
+    """Rows of `victims` joined into one an account: lost (in words), transfers, first, last."""
+    each = victims.groupby("account", sort=False)
+    worth = each.value_usd.sum(skipna=False)
+    lost = list(map(value_in_words, each.loss.first(), each.asset.first(), each.size(), worth))
+    return each.agg({"transfers": "sum", "first": "min", "last": "max"}).assign(lost=lost)
+
+
+def activity(workspace: WorkspaceLike, account: str, most_periods: int = 90) -> tuple[str, pd.DataFrame]:
+    """Payments received and sent in each period with any: the period's name, and start, received, sent."""
+    ledger = Workspace.open(workspace).ledger()
+    legs, _ = PAYMENTS.split(ledger, brief_legs(ledger, key_of(account)))
+    times, outgoing = legs["timestamp"].to_numpy(), legs["outgoing"].to_numpy()
+    fitting = (
+        name
+        for name, unit in _PERIODS.items()
+        if len(times) == 0 or np.ptp(times[[0, -1]].astype(f"M8[{unit}]")).astype(int) < most_periods
+    )
+    period = next(fitting, "year")
+    positions, starts = pd.factorize(times.astype(f"M8[{_PERIODS[period]}]").astype("M8[s]"))
+    sent = np.bincount(positions[outgoing], minlength=len(starts))
+    return period, pd.DataFrame({"start": starts, "received": np.bincount(positions) - sent, "sent": sent})
+
+
+def score_history(workspace: WorkspaceLike, account: str) -> pd.DataFrame:
+    """A row for each run that scored the account, oldest first: run, created, score, rank, threshold."""
+    rows = [
+        (
+            run.id,
+            pd.Timestamp(run.summary["created"]),
+            found["score"],
+            found["rank"],
+            run.summary["threshold"],
+        )
+        for run in Workspace.open(workspace).runs()
+        for found in run.scores_of([account]).to_dict("records")
+    ]
+    return pd.DataFrame(rows, columns=["run", "created", "score", "rank", "threshold"])
+
+
+def _lowest_holding(legs: pa.Table) -> pd.Series:
+    amounts, assets = legs["amount"].to_numpy(), legs["asset"].to_numpy()
+    change = pd.Series(np.where(legs["outgoing"].to_numpy(), -amounts, amounts))
+    return change.groupby(assets).cumsum().groupby(assets).min()

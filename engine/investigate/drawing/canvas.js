@@ -1,0 +1,148 @@
+// Draws the records of `records.py`. Their text reaches the page only through the canvas and `textContent`.
+
+function element(tag, properties = {}, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+const button = (text, onclick) => element("button", { type: "button", onclick }, text);
+const isRemainder = (node) => !node.colour;
+
+class GraphCanvas {
+  /** `actions` may hold `open(account)`, `expand(account)`, `transfers(edge)` and `moved(positions)`. */
+  constructor(root, actions = {}) {
+    Object.assign(this, { root, actions, nodes: new vis.DataSet(), edges: new vis.DataSet() });
+    this.stage = element("div", { className: "stage" });
+    this.panel = element("aside", { hidden: true });
+    this.legend = element("div", { className: "legend" });
+    this.notes = element("div", { className: "notes" });
+    const zoom = (factor) => () => this.network.moveTo({ scale: this.network.getScale() * factor });
+    const tools = [button("+", zoom(1.25)), button("−", zoom(0.8)), button("Fit", () => this.fit())];
+    root.classList.add("graph");
+    root.append(this.stage, this.panel, element("nav", {}, ...tools), element("footer", {}, this.legend, this.notes));
+
+    this.network = new vis.Network(this.stage, { nodes: this.nodes, edges: this.edges }, {
+      physics: false,
+      layout: { improvedLayout: false, randomSeed: 0 },
+      interaction: { hover: true, selectConnectedEdges: true },
+      nodes: { shape: "box", margin: 7, widthConstraint: { minimum: 118 }, labelHighlightBold: false },
+      edges: { arrows: { to: { enabled: true, scaleFactor: 0.55 } }, arrowStrikethrough: false },
+    });
+    this.network.on("click", (event) => this.clicked(event));
+    this.network.on("doubleClick", (event) => {
+      const node = this.nodes.get(event.nodes)[0];
+      if (node?.expandable) this.actions.expand?.(node.account);
+    });
+    this.network.on("dragEnd", (event) => event.nodes.length && this.actions.moved?.(this.network.getPositions()));
+    this.network.on("hoverNode", () => (this.stage.style.cursor = "pointer"));
+    this.network.on("blurNode", () => (this.stage.style.cursor = ""));
+    this.network.on("resize", () => this.fit());
+    // The wheel scrolls the page, as over anything else; with Ctrl, or as a pinch, it zooms.
+    this.stage.addEventListener("wheel", (event) => event.ctrlKey || event.stopPropagation(), { capture: true });
+  }
+
+  /** Nodes that were drawn before stay where they are. */
+  show(drawing) {
+    const style = getComputedStyle(this.root);
+    const theme = { ink: style.color, paper: style.backgroundColor, face: style.fontFamily };
+    const current = this.network.getPositions();
+    const positions = layOut(drawing.nodes, { ...drawing.positions, ...current });
+    const pairs = new Set(drawing.edges.map((edge) => JSON.stringify([edge.from, edge.to])));
+    const isTwoWay = (edge) => pairs.has(JSON.stringify([edge.to, edge.from]));
+
+    replace(this.nodes, drawing.nodes.map((node) => ({ ...node, ...positions[node.id], ...nodeLook(node, theme) })));
+    replace(this.edges, drawing.edges.map((edge) => ({ ...edge, ...edgeLook(edge, isTwoWay(edge), theme) })));
+    this.legend.replaceChildren(
+      ...Object.entries(drawing.legend).map(([words, colour]) => {
+        const swatch = element("i");
+        swatch.style.background = colour;
+        return element("span", {}, swatch, words);
+      }),
+      element("span", {}, "Senders left, receivers right. Width shows value."),
+    );
+    this.notes.textContent = drawing.notes.join(" ");
+    this.panel.hidden = true;
+    if (drawing.nodes.some((node) => !current[node.id] && !this.isInView(positions[node.id]))) this.fit();
+    else if (!Object.keys(current).length) this.fit();
+  }
+
+  fit() {
+    this.network.fit({ maxZoomLevel: 1.1, minZoomLevel: 0.05 });
+  }
+
+  isInView(position) {
+    const { x, y } = this.network.canvasToDOM(position);
+    const scale = this.network.getScale();
+    const [across, down] = [70 * scale, 20 * scale];
+    return x > across && y > down && x < this.stage.clientWidth - across && y < this.stage.clientHeight - down;
+  }
+
+  clicked(event) {
+    const node = this.nodes.get(event.nodes)[0];
+    const edge = this.edges.get(event.edges)[0];
+    const { open, expand, transfers } = this.actions;
+    this.panel.hidden = true;
+    if (node && isRemainder(node)) {
+      expand?.(node.account);
+    } else if (node) {
+      this.describe(node, event, [
+        open && button("Open", () => open(node.account)),
+        expand && node.expandable && button("Expand", () => expand(node.account)),
+        navigator.clipboard && button("Copy", () => navigator.clipboard.writeText(node.account)),
+      ]);
+    } else if (edge?.facts) {
+      this.describe(edge, event, [transfers && button("Show transfers", () => transfers(edge))]);
+    }
+  }
+
+  describe(item, event, buttons) {
+    this.panel.replaceChildren(
+      element("strong", {}, item.heading),
+      ...item.facts.map((fact) => element("div", {}, fact)),
+      element("p", {}, ...buttons.filter(Boolean)),
+    );
+    // On the side away from the click, so that it never covers what it describes.
+    this.panel.className = event.pointer.DOM.x > this.stage.clientWidth / 2 ? "left" : "right";
+    this.panel.hidden = false;
+  }
+}
+
+function replace(dataSet, items) {
+  const kept = new Set(items.map((item) => item.id));
+  dataSet.remove(dataSet.getIds().filter((id) => !kept.has(id)));
+  dataSet.update(items);
+}
+
+function nodeLook(node, { ink, paper, face }) {
+  const border = node.colour ?? "#8A94A0";
+  const shades = { border, background: isRemainder(node) ? paper : blend(border, paper, 0.2) };
+  return {
+    shape: "box",
+    color: { ...shades, highlight: shades, hover: shades },
+    font: { color: ink, face, size: 14 },
+    borderWidth: isRemainder(node) ? 1 : node.side ? 1.5 : 4,
+    shapeProperties: { borderDashes: isRemainder(node) && [4, 3] },
+  };
+}
+
+function edgeLook(edge, isTwoWay, { ink, paper, face }) {
+  return {
+    color: { color: blend("#8A94A0", paper, 0.65), highlight: "#2580BF", hover: "#2580BF", inherit: false },
+    font: { color: ink, face, size: 12, strokeWidth: 4, strokeColor: paper, align: "horizontal" },
+    dashes: !edge.facts,
+    labelHighlightBold: false,
+    selectionWidth: 0.5,
+    hoverWidth: 0.5,
+    smooth: isTwoWay
+      ? { enabled: true, type: "curvedCW", roundness: 0.07 }
+      : { enabled: true, type: "cubicBezier", forceDirection: "horizontal", roundness: 0.55 },
+  };
+}
+
+/** An opaque tint, so that lines do not show through boxes. `paper` is as CSS computes it: "rgb(…)". */
+function blend(hex, paper, share) {
+  const behind = paper.match(/[\d.]+/g).map(Number);
+  const channels = [1, 3, 5].map((at, n) => parseInt(hex.slice(at, at + 2), 16) * share + behind[n] * (1 - share));
+  return `rgb(${channels.map(Math.round)})`;
+}

@@ -1,0 +1,112 @@
+"""What to draw for an ego graph. Every string is text: the script never reads one as markup."""
+
+import json
+from collections.abc import Hashable, Iterator
+from typing import Any, TypedDict
+
+import numpy as np
+import pandas as pd
+
+from engine import palette, wording
+from engine.investigate.neighbourhood import EgoGraph
+from engine.investigate.transfers import hidden_in_words
+
+Record = dict[str, Any]
+
+THINNEST, THICKEST = 1.0, 8.0
+ASSETS_LISTED = 6
+_COLOUR_OF_STATUS = {"known fraud": "fraud", "known normal": "normal", "unreviewed": "unlabelled"}
+_LEGEND_WORDS = {"normal": "known normal", "unlabelled": "not flagged"}
+
+
+class Drawing(TypedDict):
+    """JSON can hold it, so a case keeps a graph as it was when it was saved."""
+
+    nodes: list[Record]
+    edges: list[Record]
+    legend: dict[str, str]  # words to colour
+    notes: list[str]  # what is left out
+    positions: dict[str, dict[str, float]]  # by node id; the script places the others
+
+
+def draw_graph(graph: EgoGraph) -> Drawing:
+    nodes, edges = [], list(_edges(graph))
+    for account, node in graph.nodes.to_dict("index").items():
+        nodes.append(_node(str(account), node))
+    for account, node in graph.nodes.to_dict("index").items():
+        for side, noun in ((-1, "sender"), (1, "receiver")):
+            if count := node[f"more_{noun}s"]:
+                anchor, rest = _id("account", account), _id(noun, account)
+                label = "+ " + wording.counted(count, f"more {noun}")
+                nodes.append({"id": rest, "account": account, "label": label, "anchor": anchor, "side": side})
+                source, target = (rest, anchor)[::-side]
+                edges.append({"id": _id("to", rest), "from": source, "to": target})
+    colours = {node.get("colour") for node in nodes}
+    legend = {_LEGEND_WORDS.get(name, name): c for name, c in palette.STATUS.items() if c in colours}
+    return Drawing(nodes=nodes, edges=edges, legend=legend, notes=list(_notes(graph)), positions={})
+
+
+def _id(*parts: Hashable) -> str:
+    return json.dumps(parts)
+
+
+def _node(account: str, node: dict[Hashable, Any]) -> Record:
+    status, service = node["status"], node["service"] if pd.notna(node["service"]) else None
+    as_service = service and status in ("unreviewed", "known normal")
+    score = f"score {node['score']:.2f}" if pd.notna(node["score"]) else "not scored"
+    caption = service if as_service else score if status == "unreviewed" else status
+    facts = [
+        f"{status.capitalize()}, {score}",
+        *([f"Service: {service}. Hops stop here."] if service else []),
+        f"{wording.counted(node['received'], 'transfer')} in, {node['sent']:,} out",
+        f"Last active {wording.utc(node['last_seen'])}",
+    ]
+    return {
+        "id": _id("account", account),
+        "account": account,
+        "label": f"{wording.short(account)}\n{caption}",
+        "colour": palette.STATUS["service" if as_service else _COLOUR_OF_STATUS.get(status, status)],
+        "anchor": _id("account", node["anchor"]) if node["side"] else None,
+        "side": node["side"],
+        "heading": account,
+        "facts": facts,
+        "expandable": (node["more_senders"], node["more_receivers"]) != (0, 0),
+    }
+
+
+def _edges(graph: EgoGraph) -> Iterator[Record]:
+    amounts: dict[tuple[str, str], list[str]] = {}
+    for row in graph.amounts.to_dict("records"):
+        worth = wording.usd(row["value_usd"])
+        line = f"{wording.amount(row['amount'], row['name'])} ({worth})"
+        amounts.setdefault((row["sender"], row["receiver"]), []).append(line)
+    sizes = graph.edges["size"].to_numpy(np.float64)
+    widths = THINNEST + (THICKEST - THINNEST) * np.sqrt(sizes / (sizes.max(initial=0) or 1))
+    for edge, width in zip(graph.edges.to_dict("records"), widths, strict=True):
+        sender, receiver = edge["sender"], edge["receiver"]
+        lines = amounts[sender, receiver]
+        if len(lines) > ASSETS_LISTED:
+            lines[ASSETS_LISTED:] = ["and " + wording.counted(len(lines) - ASSETS_LISTED, "more asset")]
+        times = dict.fromkeys(map(wording.utc, (edge["first"], edge["last"])))
+        yield {
+            "id": _id("transfers", sender, receiver),
+            "from": _id("account", sender),
+            "to": _id("account", receiver),
+            "sender": sender,
+            "receiver": receiver,
+            "label": edge["moved"],
+            "width": round(float(width), 2),
+            "heading": f"{wording.short(sender)} → {wording.short(receiver)}",
+            "facts": [*lines, wording.counted(edge["transfers"], "transfer"), " to ".join(times)],
+        }
+
+
+def _notes(graph: EgoGraph) -> Iterator[str]:
+    more = {noun: int(graph.nodes[f"more_{noun}s"].sum()) for noun in ("sender", "receiver")}
+    rest = [wording.counted(count, f"smaller {noun}") for noun, count in more.items() if count]
+    if rest:
+        yield f"Not drawn: {' and '.join(rest)}."
+    if graph.more_centres:
+        yield f"Not drawn: {graph.more_centres:,} more of the chosen accounts."
+    if graph.hidden:
+        yield hidden_in_words(graph.hidden)

@@ -1,0 +1,172 @@
+"""The ego graph: an account's largest counterparties, hop by hop, with a count of all that is left out."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from engine.investigate.accounts import counterparty_sizes
+from engine.investigate.parties.services import services
+from engine.investigate.sizes import asset_totals, group_totals
+from engine.investigate.standings import Standing, standing
+from engine.investigate.transfers import PAYMENTS, TransferFilter, brief_legs, largest_first
+from engine.store import WorkspaceLike, key_of, keys_of
+
+BREADTHS = (7, 3, 2)
+"""How many counterparties a side shows at each hop. Expanding an account adds as many as the first."""
+
+MAX_HOPS = len(BREADTHS)
+MAX_CENTRES = 40
+_TRANSFER = ["sender", "receiver"]
+
+
+@dataclass(frozen=True)
+class GraphView:
+    accounts: tuple[str, ...]  # in the middle; at most `MAX_CENTRES` are drawn
+    hops: int = 1
+    expanded: tuple[str, ...] = ()  # in the order of the clicks; each repeat shows more counterparties
+    only: TransferFilter = PAYMENTS
+
+
+@dataclass(frozen=True)
+class EgoGraph:
+    nodes: pd.DataFrame
+    """`Standing.describe`, in the order of drawing, plus:
+
+    anchor, side    the account that led to it, and -1 as its sender or 1 as its receiver; 0 in the middle
+    service         what kind it is, if it is one. Hops stop there, though it can be expanded
+    more_senders, more_receivers    counterparties that are not drawn; null where that side was not looked at
+    """
+    edges: pd.DataFrame  # sender, receiver and the columns of `group_totals`
+    amounts: pd.DataFrame  # sender, receiver and the columns of `asset_totals`
+    hidden: dict[str, int]  # transfers of the opened accounts that are left out: call, dust, spam, filtered
+    more_centres: int
+
+
+class _Side(NamedTuple):
+    key: int
+    outgoing: bool
+
+
+@dataclass
+class _Explorer:
+    state: Standing
+    only: TransferFilter
+    placed: dict[int, tuple[int, int]] = field(default_factory=dict)  # key to anchor and side
+    opened: dict[_Side, pa.Table] = field(default_factory=dict)
+    ranked: dict[_Side, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict)
+    hidden: dict[str, list[np.ndarray]] = field(default_factory=dict)  # transfer ids, by cause
+
+    def open(self, sides: list[_Side], breadth: int) -> list[_Side]:
+        """Place each side's largest counterparties not yet placed, and return their sides that lead on."""
+        self._read([side for side in sides if side not in self.opened])
+        reached = []
+        for side in sides:
+            others, size = self.ranked[side]
+            largest = others[largest_first(size, breadth + len(self.placed))].tolist()
+            for key in [key for key in largest if key not in self.placed][:breadth]:
+                self.placed[key] = (side.key, 1 if side.outgoing else -1)
+                reached.append(_Side(key, side.outgoing))
+        return reached
+
+    def drawn_legs(self) -> pa.Table:
+        """The transfers between placed accounts, each once, with `sender` and `receiver` keys."""
+        drawn = pa.array(list(self.placed), pa.int64())
+        tables = [brief_legs(self.state.ledger)]
+        tables += [legs.filter(pc.is_in(legs["counterparty"], drawn)) for legs in self.opened.values()]
+        legs = pa.concat_tables(tables)
+        legs = legs.filter(~pd.Index(legs["id"].to_numpy()).duplicated())
+        own, other, outgoing = legs["account"], legs["counterparty"], legs["outgoing"]
+        legs = legs.append_column("sender", pc.if_else(outgoing, own, other))
+        return legs.append_column("receiver", pc.if_else(outgoing, other, own))
+
+    def left_out(self, outgoing: bool) -> pd.Series:
+        counts = {
+            side.key: int((~pd.Index(others).isin(list(self.placed))).sum())
+            for side, (others, _) in self.ranked.items()
+            if side.outgoing == outgoing
+        }
+        return pd.Series(counts, dtype="Int64")
+
+    def _read(self, sides: list[_Side]) -> None:
+        ledger = self.state.ledger
+        legs = brief_legs(ledger, *sorted({side.key for side in sides}))
+        passed, hidden = self.only.split(ledger, legs)
+        accounts, outgoing = legs["account"].to_numpy(), legs["outgoing"].to_numpy()
+        ids, passed_accounts = legs["id"].to_numpy(), passed["account"].to_numpy()
+        looked_at = np.zeros(len(legs), bool)
+        for side in sides:
+            rows = slice(*np.searchsorted(accounts, [side.key, side.key + 1]))
+            looked_at[rows] |= outgoing[rows] == side.outgoing
+            start, end = np.searchsorted(passed_accounts, [side.key, side.key + 1])
+            own = passed.slice(start, end - start)
+            self.opened[side] = own.filter(pc.equal(own["outgoing"], side.outgoing))
+            self.ranked[side] = counterparty_sizes(ledger, self.opened[side])
+        for cause, mask in hidden.items():
+            self.hidden.setdefault(cause, []).append(ids[mask & looked_at])
+
+
+def ego_graph(workspace: WorkspaceLike, view: GraphView) -> EgoGraph:
+    """Further hops go on in one direction: to the senders' senders, and to the receivers' receivers."""
+    state = standing(workspace)
+    ledger = state.ledger
+    centres = [account for account in dict.fromkeys(view.accounts) if account in ledger]
+    explorer = _Explorer(state, view.only, {key_of(name): (0, 0) for name in centres[:MAX_CENTRES]})
+    frontier = [_Side(key, outgoing) for key in explorer.placed for outgoing in (False, True)]
+    # Several accounts in the middle share the room.
+    breadths = BREADTHS if len(centres) == 1 else (max(BREADTHS[0] // max(len(centres), 1), 2), 1, 1)
+    for hop, breadth in enumerate(breadths[: view.hops]):
+        if hop:
+            names = ledger.names(np.array([side.key for side in frontier], np.int64)).to_pylist()
+            stops = set(keys_of(services(workspace, names).index).tolist())
+            frontier = [side for side in frontier if side.key not in stops]
+        frontier = explorer.open(frontier, breadth)
+    for key in map(key_of, view.expanded):
+        if key in explorer.placed:
+            explorer.open([_Side(key, False), _Side(key, True)], BREADTHS[0])
+
+    keys = np.array(list(explorer.placed), np.int64)
+    name_of = dict(zip(keys.tolist(), ledger.names(keys).to_pylist(), strict=True))
+    nodes = state.describe(name_of.values())
+    nodes = nodes.assign(
+        anchor=[name_of.get(anchor) for anchor, _ in explorer.placed.values()],
+        side=[side for _, side in explorer.placed.values()],
+        service=service_names(services(workspace, list(nodes.index))),
+        more_senders=nodes.key.map(explorer.left_out(outgoing=False)),
+        more_receivers=nodes.key.map(explorer.left_out(outgoing=True)),
+    )
+    amounts = asset_totals(ledger, explorer.drawn_legs(), _TRANSFER)
+    amounts = amounts.assign(**{end: amounts[end].map(name_of) for end in _TRANSFER})
+    hidden = {cause: len(pd.unique(np.concatenate(ids))) for cause, ids in explorer.hidden.items()}
+    return EgoGraph(
+        nodes=nodes,
+        edges=group_totals(amounts, _TRANSFER),
+        amounts=amounts,
+        hidden={cause: count for cause, count in hidden.items() if count},
+        more_centres=max(len(centres) - MAX_CENTRES, 0),
+    )
+
+
+def service_names(found: pd.DataFrame) -> pd.Series:
+    """What to call each row of `services`, such as "exchange" or "hub (inferred)"."""
+    return found.kind.astype("str") + np.where(found.inferred, " (inferred)", "")
+
+
+def time_slices(
+    workspace: WorkspaceLike, view: GraphView, most: int = 8
+) -> list[tuple[pd.Timestamp, pd.Timestamp]]:
+    """The bursts of the middle accounts' activity, as start and exclusive end, cut at its longest pauses."""
+    ledger = standing(workspace).ledger
+    legs = brief_legs(ledger, *sorted(map(key_of, view.accounts[:MAX_CENTRES])))
+    times = np.sort(view.only.split(ledger, legs)[0]["timestamp"].to_numpy(), kind="stable")
+    if len(times) == 0:
+        return []
+    pauses = np.diff(times).astype(np.float64)
+    cuts = np.sort(largest_first(pauses, min(most - 1, int(np.sqrt(len(pauses))))))
+    cuts = cuts[pauses[cuts] > 0]
+    starts, lasts = times[np.append(0, cuts + 1)], times[np.append(cuts, -1)]
+    ends = lasts + np.timedelta64(1, "us")
+    return list(zip(pd.to_datetime(starts, utc=True), pd.to_datetime(ends, utc=True), strict=True))

@@ -1,0 +1,71 @@
+"""Ordering and writing amounts of different assets without adding them up."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from engine import wording
+from engine.store import Ledger
+
+# A token without a price may be worthless, so no amount of it outweighs a large payment in the main coin.
+LARGEST_UNPRICED_TOKEN_SIZE = 30.0
+
+
+def sizes(ledger: Ledger, rows: pa.Table | pd.DataFrame) -> NDArray[np.float64]:
+    """How many typical transfers each row of `asset` (keys), `amount` and `value_usd` is worth.
+
+    This is for ordering and line widths, never for showing. Priced rows keep their order in USD.
+    """
+    assets = ledger.assets
+    positions = assets.index.get_indexer(pd.Index(np.asarray(rows["asset"])))
+    largest = np.where(assets.is_main, np.inf, LARGEST_UNPRICED_TOKEN_SIZE)[positions]
+    size = np.minimum(np.asarray(rows["amount"]) / assets.typical_amount.to_numpy()[positions], largest)
+    value_usd = np.asarray(rows["value_usd"], np.float64)
+    priced = (value_usd > 0) & (size > 0)
+    usd_per_size = np.exp(np.log(value_usd[priced] / size[priced]).mean()) if priced.any() else 1.0
+    return np.where(np.isnan(value_usd), size, value_usd / usd_per_size)
+
+
+def asset_totals(ledger: Ledger, legs: pa.Table, by: list[str]) -> pd.DataFrame:
+    """Sums for each group and asset, largest first. `value_usd` is NaN unless every transfer is priced."""
+    sums = [("amount", "sum"), ("value_usd", "sum"), ("value_usd", "count"), ("amount", "count")]
+    grouped = legs.group_by([*by, "asset"], use_threads=False)
+    found = grouped.aggregate([*sums, ("timestamp", "min"), ("timestamp", "max")]).to_pandas()
+    totals = found[[*by, "asset"]].assign(
+        name=ledger.assets.name.loc[found.asset].array,
+        amount=found.amount_sum,
+        value_usd=found.value_usd_sum.where(found.value_usd_count == found.amount_count),
+        transfers=found.amount_count,
+        first=found.timestamp_min,
+        last=found.timestamp_max,
+    )
+    return totals.assign(size=sizes(ledger, totals)).sort_values("size", ascending=False, kind="stable")
+
+
+def group_totals(totals: pd.DataFrame, by: list[str]) -> pd.DataFrame:
+    """`asset_totals` with one row a group, largest first. `moved` is its value in words, such as "2 ETH"."""
+    groups = totals.groupby(by, sort=False)
+    found = groups.agg(
+        name=("name", "first"),
+        amount=("amount", "first"),
+        assets=("asset", "size"),
+        priced=("value_usd", "count"),
+        value_usd=("value_usd", "sum"),
+        transfers=("transfers", "sum"),
+        first=("first", "min"),
+        last=("last", "max"),
+        size=("size", "sum"),
+    )
+    found["value_usd"] = found.value_usd.where(found.priced == found.assets)
+    found["moved"] = list(map(value_in_words, found.amount, found.name, found.assets, found.value_usd))
+    found = found.drop(columns=["name", "amount", "priced"])
+    return found.sort_values("size", ascending=False, kind="stable").reset_index()
+
+
+def value_in_words(amount: float, asset: str, assets: int, value_usd: float) -> str:
+    """The value in USD if it is known, else the largest of the `assets` and a count of the others."""
+    if not np.isnan(value_usd):
+        return wording.usd(value_usd)
+    largest = wording.amount(amount, wording.short(asset))
+    return largest if assets == 1 else f"{largest} + {wording.counted(assets - 1, 'asset')}"
