@@ -5,12 +5,13 @@ from typing import Annotated
 import typer
 
 from engine import __version__
-from engine.cli import dashboard, exports, ingest, simulate, workspace
+from engine.cli import dashboard, exports, ingest, simulate, tracing, workspace
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 app.command()(ingest.ingest)
 app.command()(exports.export)
+app.command()(tracing.trace)
 app.command()(workspace.info)
 app.command()(dashboard.dashboard)
 app.command()(simulate.simulate)

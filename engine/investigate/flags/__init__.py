@@ -1,0 +1,1 @@
+"""Red flags: named patterns, each with the transfers that show it."""

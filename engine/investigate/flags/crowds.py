@@ -1,0 +1,110 @@
+"""Many accounts run by one hand: batches of linked accounts, and bot farms."""
+
+import pandas as pd
+
+from engine.investigate.flags.activity import NO_MATCH, Activity, Matches, in_bursts, per
+from engine.investigate.funds.moves import DAY, payments
+from engine.investigate.parties.histories import collected
+
+LINKED_ACCOUNTS = 5
+FARM_WORKERS = 8
+WORKER_RECEIPTS = 3
+WORKER_ROUNDS = 2
+MAIN_SHARE = 0.8
+MEMBERS_EXAMINED = 40
+
+
+def linked_accounts(activity: Activity) -> Matches:
+    ledger = activity.state.ledger
+    funders = activity.paid[~activity.paid.outgoing].drop_duplicates("account").counterparty
+    paid = _with_neighbours(activity, funders)
+    sent = paid[paid.outgoing & (paid.swap < 0)].drop_duplicates(["account", "counterparty"])
+    born = ledger.accounts["first_seen"].take(ledger.rows(sent.counterparty.to_numpy())).cast("int64")
+    # An account whose history was not collected only seems new.
+    new = (sent.time - born.to_numpy() <= DAY) & collected(activity.state, sent.counterparty.to_numpy())
+    fundings = _sample(activity, in_bursts(sent[new], ["account"], LINKED_ACCOUNTS, 7 * DAY))
+    if fundings.empty:
+        return NO_MATCH
+
+    onward = _main_dealings(payments(activity.around(fundings.counterparty)), outgoing=True)
+    onward = onward.merge(fundings[["counterparty", "account"]].set_axis(["account", "centre"], axis=1))
+    onward = onward[per(onward, ["centre", "counterparty"], "account", "nunique") >= LINKED_ACCOUNTS]
+    onward = onward.assign(member=onward.account)
+    fundings = fundings.assign(centre=fundings.account, member=fundings.counterparty)
+    fundings = fundings.merge(onward[["centre", "member"]].drop_duplicates())
+
+    def explain(rows: pd.DataFrame) -> str:
+        rows = rows[rows.centre == rows.centre.mode()[0]]
+        receiver = rows.counterparty[rows.account == rows.member].mode()[0]
+        return (
+            f"{activity.name(rows.centre.iloc[0])} gave at least {rows.member.nunique():,} new accounts "
+            f"their first funds in a batch, and they all pay {activity.name(receiver)}."
+        )
+
+    return Matches(_for_each_subject(activity, pd.concat([fundings, onward])), explain)
+
+
+def bot_farm(activity: Activity) -> Matches:
+    paid = _with_neighbours(activity, _workers(activity.paid).centre)
+    received = paid[~paid.outgoing & (paid.swap < 0)]
+    received = received.assign(count=per(received, ["account", "counterparty"], "id", "size"))
+    senders = received[received["count"] >= WORKER_ROUNDS].sort_values(
+        "count", ascending=False, kind="stable"
+    )
+    senders = senders.drop_duplicates(["account", "counterparty"])
+    senders = _sample(activity, senders[per(senders, "account", "id", "size") >= FARM_WORKERS])
+    if senders.empty:
+        return NO_MATCH
+
+    work = _workers(payments(activity.around(senders.counterparty)))
+    work = work.merge(senders[["account", "counterparty"]].set_axis(["centre", "member"], axis=1))
+    work = work[per(work, ["centre", "source"], "member", "nunique") >= FARM_WORKERS]
+
+    def explain(rows: pd.DataFrame) -> str:
+        rows = rows[rows.centre == rows.centre.mode()[0]]
+        return (
+            f"At least {rows.member.nunique():,} accounts do little but collect from "
+            f"{activity.name(rows.source.mode()[0])} and pass it to {activity.name(rows.centre.iloc[0])}."
+        )
+
+    return Matches(_for_each_subject(activity, work), explain)
+
+
+def _with_neighbours(activity: Activity, keys: pd.Series) -> pd.DataFrame:
+    return pd.concat(
+        [activity.paid, payments(activity.around(keys[~keys.isin(activity.keys)]))], ignore_index=True
+    )
+
+
+def _sample(activity: Activity, contacts: pd.DataFrame) -> pd.DataFrame:
+    """From each account that is not a service, its first few contacts and those with subjects."""
+    contacts = contacts[activity.service_kinds(contacts.account).isna()]
+    early = contacts.groupby("account").cumcount() < MEMBERS_EXAMINED
+    return contacts[early | contacts.counterparty.isin(activity.keys)]
+
+
+def _main_dealings(paid: pd.DataFrame, outgoing: bool) -> pd.DataFrame:
+    """Each account's payments in one direction with the counterparty that has nearly all of them."""
+    side = paid[paid.outgoing == outgoing]
+    share = per(side, ["account", "counterparty"], "id", "size") / per(side, "account", "id", "size")
+    return side[share >= MAIN_SHARE]
+
+
+def _workers(paid: pd.DataFrame) -> pd.DataFrame:
+    """A receipt and a payment of each `member` that keeps taking from one `source` to pay one `centre`."""
+    earned, passed = (_main_dealings(paid[paid.swap < 0], outgoing) for outgoing in (False, True))
+    earned = earned[per(earned, "account", "id", "size") >= WORKER_RECEIPTS].drop_duplicates("account")
+    passed = passed.drop_duplicates("account", keep="last")
+    ends = earned[["account", "counterparty"]].set_axis(["account", "source"], axis=1)
+    ends = ends.merge(passed[["account", "counterparty"]].set_axis(["account", "centre"], axis=1))
+    work = pd.concat([earned, passed]).merge(ends[ends.source != ends.centre], on="account")
+    return work.assign(member=work.account)
+
+
+def _for_each_subject(activity: Activity, rows: pd.DataFrame) -> pd.DataFrame:
+    """A crowd's rows are evidence against its centre and each of its members."""
+    crowds = rows[["centre", "member"]].drop_duplicates()
+    subjects = pd.concat([crowds.assign(subject=crowds[role]) for role in ("centre", "member")])
+    subjects = subjects.loc[subjects.subject.isin(activity.keys), ["centre", "subject"]].drop_duplicates()
+    rows = rows[rows.groupby("centre").member.rank(method="dense") <= 2 * MEMBERS_EXAMINED]
+    return rows.merge(subjects, on="centre")

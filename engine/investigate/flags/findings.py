@@ -1,0 +1,147 @@
+"""The list of red flags, checked for one account or used to filter many."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+
+from engine.errors import LedgerhoundError
+from engine.investigate.flags import businesses, crowds, laundering, theft, trading
+from engine.investigate.flags.activity import LATEST_TRANSFERS, Activity, Matches
+from engine.investigate.funds.moves import account_names, described, transfer_counts
+from engine.investigate.funds.tracing import key_in
+from engine.investigate.parties.histories import collected
+from engine.investigate.parties.services import declared_services
+from engine.investigate.standings import standing
+from engine.store import Ledger, Run, Workspace, WorkspaceLike, key_of
+from engine.store.keys import Keys
+
+RED_FLAG_DEPTH = 2_000
+"""How far down a queue `keys_with_red_flag` can look while someone waits."""
+
+_ACCOUNTS_NAMED = 50
+
+
+@dataclass(frozen=True)
+class Flag:
+    title: str
+    checks: tuple[Callable[[Activity], Matches], ...]
+    benign: bool = False
+
+
+_FLAGS = {
+    "phishing": Flag("Phishing cash-out", (theft.phishing_cash_out,)),
+    "funnel": Flag("Many small inflows, one outflow", (laundering.funnel,)),
+    "structuring": Flag("Structuring", (laundering.under_threshold, laundering.split_payments)),
+    "peel_chain": Flag("Peel chain", (laundering.peel_chain,)),
+    "linked_accounts": Flag("Many linked accounts", (crowds.linked_accounts,)),
+    "bot_farm": Flag("Bot farm", (crowds.bot_farm,)),
+    "withdrawn_orders": Flag(
+        "Orders placed and withdrawn", (trading.cancelled_offers, trading.withdrawn_deposits)
+    ),
+    "mirrored_offer": Flag("Mirrored buy offer", (trading.mirrored_offers,)),
+    "wash_trading": Flag("Wash trading", (trading.circling_nfts, trading.circling_funds)),
+    "poisoning": Flag("Address poisoning", (theft.poisoner,)),
+    "poisoned": Flag("Target of address poisoning", (theft.poisoned,), benign=True),
+    "exchange": Flag("Looks like an exchange", (businesses.exchange,), benign=True),
+    "trading_bot": Flag("Looks like a trading bot", (businesses.trading_bot,), benign=True),
+}
+RED_FLAGS = {key: flag.title for key, flag in _FLAGS.items()}
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A `benign` one explains an account rather than accuses it."""
+
+    key: str
+    title: str
+    text: str
+    benign: bool
+    evidence: list[int]  # transfer ids, some of them the neighbours'
+    accounts: list[str]  # others that are involved
+    holders: list[int]  # for each id, the key of an account that has it
+
+    def transfers(self, workspace: WorkspaceLike, limit: int = 200) -> pd.DataFrame:
+        """The evidence, described."""
+        holders = np.array(self.holders[:limit], np.int64)
+        return described(Workspace.open(workspace).ledger(), holders, self.evidence[:limit])
+
+
+@dataclass(frozen=True)
+class RedFlags:
+    found: list[Finding]
+    unchecked: dict[str, str]  # from a flag's title to what the data lacks for it
+
+
+def red_flags(workspace: WorkspaceLike, account: str) -> RedFlags:
+    """A declared service gets only the benign ones: its customers' patterns are not its own."""
+    state = standing(workspace)
+    activity = Activity(state, np.array([key_in(state, account)]))
+    is_service = key_of(account) in declared_services(state).index
+    found = []
+    for key, flag in _FLAGS.items():
+        results = [check(activity) for check in flag.checks if flag.benign or not is_service]
+        if matched := [matches for matches in results if len(matches.evidence)]:
+            found.append(_finding(activity, key, matched))
+    return RedFlags(found, _unchecked(activity))
+
+
+def keys_with_red_flag(workspace: WorkspaceLike, flag: str, among: Keys) -> Keys:
+    """Those of `among` that show one of `RED_FLAGS`, in the same order. Answers are remembered."""
+    if flag not in _FLAGS:
+        raise LedgerhoundError(f"{flag!r} is not a red flag. Choose from {', '.join(_FLAGS)}.")
+    state = standing(workspace)
+    services = declared_services(state).index
+    answers = _answers(state.ledger, state.run, services.to_numpy().tobytes(), flag)
+    new = np.array([key for key in among.tolist() if key not in answers], np.int64)
+    subjects = new[(state.ledger.rows(new) >= 0) & (_FLAGS[flag].benign | ~np.isin(new, services))]
+    shown = np.zeros(len(new), bool)
+    if len(subjects):
+        activity = Activity(state, subjects)
+        for check in _FLAGS[flag].checks:
+            shown |= np.isin(new, check(activity).evidence.subject.to_numpy(np.int64))
+    answers.update(zip(new.tolist(), shown.tolist(), strict=True))
+    return among[np.array([answers[key] for key in among.tolist()], bool)]
+
+
+@lru_cache(maxsize=32)
+def _answers(ledger: Ledger, run: Run | None, services: bytes, flag: str) -> dict[int, bool]:
+    """Kept across verdicts, other than "service", so that working through a filtered queue stays quick."""
+    return {}
+
+
+def _finding(activity: Activity, key: str, matched: list[Matches]) -> Finding:
+    columns = ["account", "counterparty", "id"]
+    legs = pd.concat([matches.evidence[columns].dropna().astype(np.int64) for matches in matched])
+    legs = legs.drop_duplicates("id")
+    others = pd.concat([legs.account, legs.counterparty]).drop_duplicates()
+    others = others[~others.isin(activity.keys)].iloc[:_ACCOUNTS_NAMED]
+    return Finding(
+        key,
+        _FLAGS[key].title,
+        " ".join(matches.explain(matches.evidence) for matches in matched),
+        _FLAGS[key].benign,
+        evidence=legs.id.tolist(),
+        accounts=list(account_names(activity.state.ledger, others)),
+        holders=legs.account.tolist(),
+    )
+
+
+def _unchecked(activity: Activity) -> dict[str, str]:
+    ledger, gaps = activity.state.ledger, {}
+    if not collected(activity.state, activity.keys)[0]:
+        gaps["All flags"] = "This account's own history was not collected, so a pattern may be out of sight."
+    elif transfer_counts(ledger, activity.keys)[0] > LATEST_TRANSFERS:
+        gaps["All flags"] = f"Only its latest {LATEST_TRANSFERS:,} transfers were checked."
+    if activity.plain.value_usd.isna().any():
+        gaps[RED_FLAGS["structuring"]] = "Unpriced payments cannot be compared with reporting thresholds."
+    if not len(ledger.table("offers")):
+        gaps[RED_FLAGS["mirrored_offer"]] = "The data holds no buy offers."
+        gaps[RED_FLAGS["withdrawn_orders"]] = (
+            "The data holds no orders, so only returned deposits were checked."
+        )
+    if not ledger.assets.is_nft.any():
+        gaps[RED_FLAGS["wash_trading"]] = "The data holds no NFTs, so only round trips of funds were checked."
+    return gaps

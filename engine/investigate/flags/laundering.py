@@ -1,0 +1,134 @@
+"""Ways of moving money so that it draws less notice: structuring, funnels and peel chains."""
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from engine.investigate.flags.activity import NO_MATCH, Activity, Matches, in_bursts, own, per, plain_payments
+from engine.investigate.funds.moves import DAY
+from engine.investigate.funds.pools import Pools
+from engine.wording import usd
+
+# The travel rule's two thresholds and the currency transaction report's.
+REPORTING_THRESHOLDS_USD = np.array([1_000.0, 3_000.0, 10_000.0])
+NEAR_THRESHOLD = 0.1
+UNDER_THRESHOLD_PAYMENTS = 4
+SPLIT_PAYMENTS = 5
+SPLIT_TYPICAL_AMOUNTS = 10
+FUNNEL_SENDERS = 8
+PEEL_LINKS = 3
+PEEL_WALK = 4
+
+
+def under_threshold(activity: Activity) -> Matches:
+    priced = activity.plain[activity.plain.value_usd.notna()]
+    ratios = priced.value_usd.to_numpy()[:, None] / REPORTING_THRESHOLDS_USD
+    rows, which = np.nonzero(np.abs(ratios - 1) <= NEAR_THRESHOLD)
+    near = priced.iloc[rows].assign(threshold=REPORTING_THRESHOLDS_USD[which], under=ratios[rows, which] < 1)
+    if near.empty:
+        return NO_MATCH
+    by = ["account", "outgoing", "threshold"]
+    # Payments that fall near a threshold by chance fall on both sides of it.
+    shy = near[near.under & (per(near, by, "under", "mean") >= 0.8)]
+
+    def explain(rows: pd.DataFrame) -> str:
+        limits = " and ".join(usd(limit) for limit in sorted(rows.threshold.unique()))
+        return f"{len(rows):,} payments in bursts stay just under the reporting threshold of {limits}."
+
+    return Matches(own(in_bursts(shy, by, UNDER_THRESHOLD_PAYMENTS, 7 * DAY)), explain)
+
+
+def split_payments(activity: Activity) -> Matches:
+    by = ["account", "counterparty", "asset"]
+    sent = activity.plain[activity.plain.outgoing].sort_values(by, kind="stable")
+    alike = (sent.amount / sent.groupby(by).amount.shift()).between(0.9, 1.1)
+    split = in_bursts(sent.assign(series=(~alike).cumsum()), ["series"], SPLIT_PAYMENTS, DAY)
+    if split.empty:
+        return NO_MATCH
+    typical = split.asset.map(activity.state.ledger.assets.typical_amount)
+    large = per(split, "series", "amount", "mean") * SPLIT_PAYMENTS >= SPLIT_TYPICAL_AMOUNTS * typical
+
+    def explain(rows: pd.DataFrame) -> str:
+        rows = rows[rows.series == rows.series.mode()[0]]
+        asset, receiver = rows.asset.iloc[0], activity.name(rows.counterparty.iloc[0])
+        return (
+            f"Sent {activity.amount(rows.amount.sum(), asset)} to {receiver} as {len(rows):,} payments "
+            f"of about {activity.amount(rows.amount.median(), asset)}, at least {SPLIT_PAYMENTS} in a day."
+        )
+
+    return Matches(own(split[large]), explain)
+
+
+def funnel(activity: Activity) -> Matches:
+    pools = Pools(activity.plain)
+    legs = pools.legs.assign(fill=np.cumsum(pools.first | np.roll(pools.outgoing, 1)))
+    receipts = legs[~legs.outgoing].groupby("fill")
+    fills = receipts.agg(senders=("counterparty", "nunique"), total=("amount", "sum"), top=("amount", "max"))
+    emptied = legs[legs.outgoing].set_index("fill").amount.reindex(fills.index) / fills.total
+    found = fills[
+        (fills.senders >= FUNNEL_SENDERS) & (fills.top <= fills.total / 2) & emptied.between(0.8, 1.25)
+    ]
+
+    def explain(rows: pd.DataFrame) -> str:
+        times, rows = rows.fill.nunique(), rows[rows.fill == rows.fill.mode()[0]]
+        gathered, asset = rows[~rows.outgoing], rows.asset.iloc[0]
+        return (
+            f"Gathered {activity.amount(gathered.amount.sum(), asset)} from "
+            f"{gathered.counterparty.nunique():,} accounts, then sent "
+            f"{activity.amount(rows.amount.iloc[-1], asset)} to {activity.name(rows.counterparty.iloc[-1])} "
+            f"in one transfer." + (f" This happened {times:,} times." if times > 1 else "")
+        )
+
+    return Matches(own(legs[legs.fill.isin(found.index)]), explain)
+
+
+def peel_chain(activity: Activity) -> Matches:
+    links = _peels(activity.plain)
+    if links.empty:
+        return NO_MATCH
+    newest = links
+    for _ in range(PEEL_WALK):
+        if newest.empty:
+            break
+        near = _peels(plain_payments(activity.around(pd.concat([newest.counterparty, newest.next]))))
+        newest = near[(near.id.isin(newest.rest) | near.rest.isin(newest.id)) & ~near.id.isin(links.id)]
+        links = pd.concat([links, newest])
+    chains = nx.connected_components(nx.Graph(zip(links.id, links.rest, strict=True)))
+    links = links.assign(chain=links.id.map({id: number for number, ids in enumerate(chains) for id in ids}))
+    links = links[per(links, "chain", "account", "nunique") >= PEEL_LINKS].sort_values(
+        "amount", ascending=False
+    )
+    subjects = links.loc[links.account.isin(activity.keys), ["account", "chain"]].drop_duplicates()
+    legs = pd.concat([links, links.assign(id=links.peel), links.assign(id=links.rest)])
+
+    def explain(rows: pd.DataFrame) -> str:
+        chain = rows[rows.chain == rows.chain.mode()[0]]
+        return (
+            f"One of {chain.account.nunique()} accounts in a row that each split off a slice and passed on "
+            f"the rest, starting from {activity.amount(chain.amount.max(), chain.asset.iloc[0])}."
+        )
+
+    return Matches(legs.merge(subjects.rename(columns={"account": "subject"}), on="chain"), explain)
+
+
+def _peels(paid: pd.DataFrame) -> pd.DataFrame:
+    """Receipts that the next two payments spend: the `peel`, and the `rest`, which goes to `next`."""
+    pools = Pools(paid)
+    legs, pool = pools.legs, np.cumsum(pools.first)
+    sent = np.flatnonzero(pools.outgoing)
+    received = np.flatnonzero(~pools.outgoing)
+    following = np.searchsorted(sent, received)
+    received, following = received[following + 1 < len(sent)], following[following + 1 < len(sent)]
+    one, two = sent[following], sent[following + 1]
+    peel, rest = np.where(pools.amount[one] < pools.amount[two], [one, two], [two, one])
+    time, receiver, ids = (legs[column].to_numpy() for column in ("time", "counterparty", "id"))
+    slice_share, rest_share = (pools.amount[part] / pools.amount[received] for part in (peel, rest))
+    peeled = (
+        (pool[two] == pool[received])
+        & (time[two] - time[received] <= 7 * DAY)
+        & (receiver[peel] != receiver[rest])
+        & (slice_share >= 0.005)
+        & (slice_share <= 0.4)
+        & (np.abs(slice_share + rest_share - 1) <= 0.03)
+    )
+    return legs.iloc[received].assign(peel=ids[peel], rest=ids[rest], next=receiver[rest])[peeled]

@@ -1,0 +1,216 @@
+"""Following funds hop by hop, forward to where they went or backward to where they came from.
+
+Mixing is linear, so each hop's arrivals are carried through their accounts' pools on their own, and a
+transfer that is reached by routes of different lengths appears once for each length.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+
+import numpy as np
+import pandas as pd
+
+from engine.errors import LedgerhoundError
+from engine.investigate.funds.moves import payments, read_moves
+from engine.investigate.funds.pools import Pools
+from engine.investigate.funds.traces import Ending, Trace
+from engine.investigate.parties.histories import collected
+from engine.investigate.parties.services import declared_services, find_services
+from engine.investigate.standings import Standing, standing
+from engine.store import WorkspaceLike, key_of
+from engine.store.keys import Keys
+
+DEFAULT_HOPS = 5
+DEFAULT_BREADTH = 10_000
+BROWSING_BREADTH = 150
+
+# `traced` is in the leg's own asset. `share` is of the starting funds, and so survives a swap.
+_CARRIED = ["traced", "share"]
+_STEP_COLUMNS = [
+    "hop",
+    "id",
+    "near",
+    "far",
+    "asset",
+    "amount",
+    "value_usd",
+    "time",
+    "parent",
+    "role",
+    *_CARRIED,
+]
+_ENDING_COLUMNS = ["hop", "account", "asset", "reason", *_CARRIED]
+
+
+def trace(
+    workspace: WorkspaceLike,
+    account: str,
+    *,
+    backward: bool = False,
+    hops: int = DEFAULT_HOPS,
+    transfers: Iterable[int] = (),
+    start: datetime | None = None,
+    end: datetime | None = None,
+    asset: str | None = None,
+    breadth: int = DEFAULT_BREADTH,
+) -> Trace:
+    """Follow what `account` sent, or with `backward` what it received.
+
+    Narrow that to one `asset`, to the times from `start` up to but not including `end`, or to some of the
+    account's `transfers`, given by id, which may go either way. Each hop follows the `breadth` accounts that
+    got most, and the others end as not followed.
+    """
+    state = standing(workspace)
+    if hops < 1 or breadth < 1:
+        raise LedgerhoundError("A trace needs at least one hop, and at least one account in each.")
+    moves = own_moves(state, account)
+    chosen = moves.outgoing != backward
+    if ids := list(transfers):
+        chosen = moves.id.isin(ids)
+    if start is not None:
+        chosen &= moves.time >= _microseconds(start)
+    if end is not None:
+        chosen &= moves.time < _microseconds(end)
+    if asset is not None:
+        chosen &= moves.asset.isin(state.ledger.assets.index[state.ledger.assets.name == asset])
+    return Tracer(state, backward, hops, breadth).follow(account, moves, moves[chosen])
+
+
+def traceable_assets(workspace: WorkspaceLike, account: str, backward: bool | None = None) -> list[str]:
+    """The assets that `account` sent, or received, or with None either: the most important first."""
+    state = standing(workspace)
+    moves = own_moves(state, account)
+    moves = moves[(moves.amount > 0) & ((moves.outgoing != backward) if backward is not None else True)]
+    importance = payments(moves).groupby("asset")["size"].sum().reindex(moves.asset.unique(), fill_value=0)
+    return state.ledger.assets.name[importance.sort_values(ascending=False, kind="stable").index].tolist()
+
+
+def own_moves(state: Standing, account: str) -> pd.DataFrame:
+    return read_moves(state.ledger, np.array([key_in(state, account)]))
+
+
+def key_in(state: Standing, account: str) -> int:
+    if account not in state.ledger:
+        raise LedgerhoundError(f"No transfer in this workspace involves {account}.")
+    return key_of(account)
+
+
+@dataclass
+class Tracer:
+    """One trace under way. A step goes from its `near` account, closer to the start, to its `far` one."""
+
+    state: Standing
+    backward: bool
+    hops: int
+    breadth: int
+    stops: Keys = field(default_factory=lambda: np.empty(0, np.int64))
+    _steps: list[pd.DataFrame] = field(default_factory=list)
+    _endings: list[pd.DataFrame] = field(default_factory=list)
+    _services: list[pd.DataFrame] = field(default_factory=list)
+
+    def follow(self, account: str, moves: pd.DataFrame, chosen: pd.DataFrame) -> Trace:
+        """Trace the `chosen` ones of the account's `moves` in full."""
+        chosen = chosen[chosen.amount > 0]
+        weight = chosen.amount if chosen.asset.nunique() == 1 else chosen["size"].clip(lower=1e-12)
+        chosen = chosen.assign(traced=chosen.amount, share=weight / weight.sum(), parent=-1)
+        inward = chosen.outgoing == self.backward
+        if inward.any():
+            flipped = chosen[inward].rename(columns={"account": "counterparty", "counterparty": "account"})
+            chosen = pd.concat([chosen[~inward], flipped.assign(swap=-1)])
+
+        arrivals = self._step(1, moves, chosen)
+        for hop in range(1, self.hops + 1):
+            arrivals = self._stop(hop, arrivals)
+            if arrivals.empty:
+                break
+            moves, onward = self._mix(hop, arrivals)
+            # These are traced in full from the start, so following them again would count them twice.
+            again = onward.id.isin(chosen.id)
+            self._end(hop, onward[again], Ending.RETURNED)
+            if hop == self.hops:
+                self._end(hop, onward[~again], Ending.HOP_LIMIT)
+            else:
+                arrivals = self._step(hop + 1, moves, onward[~again])
+        services = pd.concat(self._services)
+        return Trace(
+            self.state,
+            account,
+            self.backward,
+            self.hops,
+            steps=pd.concat(self._steps, ignore_index=True),
+            ends=pd.concat(self._endings, ignore_index=True),
+            services=services[~services.index.duplicated()],
+        )
+
+    def _step(self, hop: int, moves: pd.DataFrame, leaving: pd.DataFrame) -> pd.DataFrame:
+        """Record the traced legs and the other sides of their swaps. Returns what arrives, and where."""
+        role = np.where(leaving.swap >= 0, "swapped", "transfer")
+        steps = leaving.assign(near=leaving.account, far=leaving.counterparty, role=role)
+        proceeds = self._proceeds(moves, leaving[leaving.swap >= 0])
+        self._steps += [part.assign(hop=hop)[_STEP_COLUMNS] for part in (steps, proceeds)]
+        arrivals = pd.concat(
+            [part[["far", "id", "asset", *_CARRIED]] for part in (steps[steps.swap < 0], proceeds)]
+        )
+        return arrivals.rename(columns={"far": "account"})
+
+    def _proceeds(self, moves: pd.DataFrame, swapped: pd.DataFrame) -> pd.DataFrame:
+        legs = moves[moves.swap.isin(swapped.swap)]
+        proceeds = legs[legs.outgoing == self.backward]
+        if proceeds.empty:
+            return swapped.assign(near=swapped.account, far=swapped.account, role="proceeds")
+        given = legs[legs.outgoing != self.backward].groupby("swap")["size"].sum()
+        swaps = swapped.assign(size=swapped["size"] * swapped.traced / swapped.amount).groupby("swap")
+        fraction = (swaps["size"].sum() / given).fillna(1)
+        part = proceeds["size"].clip(lower=1e-12)
+        return proceeds.assign(
+            traced=proceeds.amount * proceeds.swap.map(fraction),
+            share=proceeds.swap.map(swaps.share.sum()) * part / part.groupby(proceeds.swap).transform("sum"),
+            parent=proceeds.swap.map(swaps.id.first()),
+            near=proceeds.counterparty,
+            far=proceeds.account,
+            role="proceeds",
+        )
+
+    def _stop(self, hop: int, arrivals: pd.DataFrame) -> pd.DataFrame:
+        """End what arrives where a trace goes no further, and return the rest."""
+        at_stop = arrivals.account.isin(self.stops)
+        self._end(hop, arrivals[at_stop], Ending.KNOWN_FRAUD)
+        arrivals = arrivals[~at_stop]
+        shares = arrivals.groupby("account").share.sum()
+        declared = shares.index.isin(declared_services(self.state).index)
+        examined = shares[~declared].nlargest(self.breadth).index.union(shares.index[declared])
+        services = find_services(self.state, examined.to_numpy())
+        self._services.append(services)
+        at_service, left_out = arrivals.account.isin(services.index), ~arrivals.account.isin(examined)
+        self._end(hop, arrivals[at_service], Ending.SERVICE)
+        self._end(hop, arrivals[left_out], Ending.NOT_FOLLOWED)
+        return arrivals[~at_service & ~left_out]
+
+    def _mix(self, hop: int, arrivals: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """End what stays in these accounts. Returns their legs, and those that carry traced funds on."""
+        pools = Pools(read_moves(self.state.ledger, arrivals.account.unique()))
+        legs = pools.legs
+        brought = arrivals.groupby("id")[_CARRIED].sum().reindex(legs.id, fill_value=0.0)
+        spread = pools.backward if self.backward else pools.forward
+        entering = {name: np.where(pools.outgoing == self.backward, brought[name], 0) for name in _CARRIED}
+        (traced, traced_left), (share, share_left) = (spread(entering[name]) for name in _CARRIED)
+
+        left = legs.assign(traced=traced_left, share=share_left)[traced_left > 0]
+        whole = collected(self.state, left.account.to_numpy())
+        self._end(hop, left[whole], Ending.BEFORE_THE_DATA if self.backward else Ending.HELD)
+        self._end(hop, left[~whole], Ending.NOT_COLLECTED)
+        parent = -1 if self.backward else legs.id.to_numpy()[pools.main_source(entering["traced"])]
+        return legs, legs.assign(traced=np.minimum(traced, pools.amount), share=share, parent=parent)[
+            traced > 0
+        ]
+
+    def _end(self, hop: int, funds: pd.DataFrame, reason: Ending) -> None:
+        if len(funds) or not self._endings:
+            totals = funds.groupby(["account", "asset"], as_index=False, sort=False)[_CARRIED].sum()
+            self._endings.append(totals.assign(hop=hop, reason=reason.value)[_ENDING_COLUMNS])
+
+
+def _microseconds(moment: datetime) -> int:
+    """A time without a zone is UTC."""
+    return pd.Timestamp(moment).as_unit("us").asm8.astype(np.int64).item()

@@ -1,0 +1,1 @@
+"""Accounts that can be reviewed as one."""

@@ -1,0 +1,186 @@
+"""Groups of suspects: those that their transfers link, and those that merely behave alike."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from engine.investigate.funds.moves import account_names, described
+from engine.investigate.grouping.behaviour import behaviour_clusters
+from engine.investigate.grouping.links import find_links
+from engine.investigate.parties.services import declared_services, is_suspect
+from engine.investigate.standings import Standing, standing
+from engine.store import Casebook, Ledger, Run, WorkspaceLike, keys_of
+from engine.store.keys import Keys
+from engine.wording import amount, counted, short
+
+MOST_SUSPECTS = 5_000
+BEHAVIOUR = "behaviour"
+_TITLES = {
+    "funder": "Funded by {anchor}",
+    "collector": "Paying {anchor}",
+    "deposit address": "Depositing at {anchor}",
+    "deposit memo": "Depositing at {anchor} with memo {memo}",
+    BEHAVIOUR: "Behaving like {anchor}",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    """A funder or collector that is a suspect is a member too. Any other is only named by the links."""
+
+    id: str
+    title: str
+    kinds: list[str]
+    members: list[str]
+    removed: list[str]
+    unreviewed: int  # members with no label or verdict
+    state: Standing
+    rows: pd.DataFrame
+
+    @cached_property
+    def links(self) -> pd.DataFrame:
+        """Columns: member, kind, anchor, memo, detail (in words), evidence (transfer ids)."""
+        names = self.state.ledger.assets.name
+        links = []
+        for (member, kind, anchor, memo), rows in self.rows.groupby(["member", "kind", "anchor", "memo"]):
+            if kind == BEHAVIOUR:
+                detail = f"{rows.closeness.iloc[0]:.0%} closer to it than two suspects typically are"
+            else:
+                totals = rows.groupby("asset").amount.sum()
+                moved = ", ".join(amount(total, short(names[asset])) for asset, total in totals.items())
+                detail = f"{moved} in {counted(len(rows), 'transfer')}"
+            links.append((member, kind, anchor, memo, detail, rows.id.dropna().tolist()))
+        return pd.DataFrame(links, columns=["member", "kind", "anchor", "memo", "detail", "evidence"])
+
+    def transfers(self, links: pd.DataFrame | None = None, limit: int = 500) -> pd.DataFrame:
+        """The evidence for some of `links`, or for all, described."""
+        links = self.links if links is None else links
+        ids = [transfer for evidence in links.evidence for transfer in evidence][:limit]
+        return described(self.state.ledger, keys_of(links.member), ids)
+
+    def remove(self, casebook: Casebook, accounts: Iterable[str]) -> None:
+        """Cut these members' links. They stay cut after retraining, and the group may fall apart."""
+        accounts = list(accounts)
+        for tie, rows in self.rows.groupby("tie"):
+            tied = {*rows.member, *rows.anchor}
+            casebook.remove_from_group(str(tie), [account for account in accounts if account in tied])
+
+
+def groups(workspace: WorkspaceLike) -> list[Group]:
+    """Linked groups, then behaviour clusters; within each, those with most left to review come first."""
+    return _groups(standing(workspace))
+
+
+def groups_of(workspace: WorkspaceLike, account: str) -> list[Group]:
+    return [group for group in groups(workspace) if account in group.members]
+
+
+def restore_members(casebook: Casebook, accounts: Iterable[str]) -> None:
+    """Give these accounts back every link that was cut."""
+    removed = casebook.removed_members()
+    for tie, rows in removed[removed.account.isin(list(accounts))].groupby("group"):
+        casebook.restore_to_group(str(tie), rows.account)
+
+
+@lru_cache(maxsize=2)
+def _groups(state: Standing) -> list[Group]:
+    verdicts = state.verdicts.verdict
+    added = np.setdiff1d(verdicts.index[verdicts == "fraud"], _suspects(state.ledger, state.run))
+    unlinking = verdicts.index[verdicts.isin(["service", "victim"])]
+    rows = _links(_Inputs(state, tuple(added[state.ledger.rows(added) >= 0]), tuple(sorted(unlinking))))
+    rows = rows.assign(anchor_is_member=is_suspect(state, rows.anchor_key.to_numpy()) & (rows.memo == ""))
+    rows = rows[is_suspect(state, rows.member_key.to_numpy())]
+
+    removed = Casebook(state.workspace).removed_members()
+    cut = pd.MultiIndex.from_frame(removed)
+    rows = rows[~pd.MultiIndex.from_frame(rows[["tie", "member"]]).isin(cut)]
+    anchor_cut = pd.MultiIndex.from_frame(rows[["tie", "anchor"]]).isin(cut)
+    rows = rows.assign(anchor_is_member=rows.anchor_is_member & ~anchor_cut & (rows.kind != BEHAVIOUR))
+
+    # Behaviour is weaker evidence than a transfer, so it never joins one group to another.
+    ties = rows.drop_duplicates(["tie", "member"])
+    anchors = ties[ties.anchor_is_member].drop_duplicates("tie")
+    edges = pd.concat([ties, anchors.assign(member=anchors.anchor, member_key=anchors.anchor_key)])
+    edges = edges[edges.groupby("tie").member.transform("size") >= 2]
+    people = zip(edges.member, edges.kind == BEHAVIOUR, strict=True)
+    components = nx.connected_components(nx.Graph(zip(edges.tie, people, strict=True)))
+    number_of = {node: number for number, nodes in enumerate(components) for node in nodes}
+    settled = {*state.labels.index, *verdicts.index}
+    removed_from = removed.groupby("group").account.agg(list).to_dict()
+
+    found = []
+    rows_of = rows.groupby(rows.tie.map(number_of)).indices
+    records = edges[["tie", "kind", "anchor", "memo", "member", "member_key"]].to_numpy()
+    for number, positions in edges.groupby(edges.tie.map(number_of).to_numpy()).indices.items():
+        tie, kind, anchor, memo, member, key = records[positions].T
+        names, firsts, counts = np.unique(tie, return_index=True, return_counts=True)
+        main = firsts[counts.argmax()]
+        title = _TITLES[kind[main]].format(anchor=short(anchor[main]), memo=short(memo[main]))
+        members = sorted(set(member))
+        found.append(
+            Group(
+                id=tie[main],
+                title=title + (f", and {counted(len(names) - 1, 'more link')}" if len(names) > 1 else ""),
+                kinds=sorted(set(kind)),
+                members=members,
+                removed=sorted({name for each in names for name in removed_from.get(each, [])} - {*members}),
+                unreviewed=len(set(key) - settled),
+                state=state,
+                rows=rows.iloc[rows_of[number]],
+            )
+        )
+    return sorted(found, key=lambda g: (g.kinds == [BEHAVIOUR], -g.unreviewed, -len(g.members), g.id))
+
+
+@dataclass(frozen=True, eq=False)
+class _Inputs:
+    """What the links depend on. Most verdicts change none of it, so the transfers are not read again."""
+
+    state: Standing
+    added: tuple[int, ...]
+    unlinking: tuple[int, ...]
+
+    def _identity(self) -> tuple[object, ...]:
+        return self.state.ledger, self.state.run, self.added, self.unlinking
+
+    def __hash__(self) -> int:
+        return hash(self._identity())
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Inputs) and self._identity() == other._identity()
+
+
+@lru_cache(maxsize=2)
+def _links(inputs: _Inputs) -> pd.DataFrame:
+    state, ledger = inputs.state, inputs.state.ledger
+    keys = np.append(_suspects(ledger, state.run), np.array(inputs.added, np.int64))
+    keys = keys[~np.isin(keys, declared_services(state).index)]
+    rows = find_links(state, keys).astype({"id": "Int64", "asset": "Int64"})
+    if state.run is not None:
+        rows = pd.concat([rows, behaviour_clusters(state.run, keys).assign(kind=BEHAVIOUR, memo="")])
+    rows = rows.astype({"kind": "str", "memo": "str"}).reset_index(drop=True)
+    rows = rows.assign(
+        member_key=rows.member,
+        anchor_key=rows.anchor,
+        member=account_names(ledger, rows.member),
+        anchor=account_names(ledger, rows.anchor),
+    )
+    return rows.assign(tie=(rows.kind + " " + rows.anchor + " " + rows.memo).str.rstrip())
+
+
+@lru_cache(maxsize=2)
+def _suspects(ledger: Ledger, run: Run | None) -> Keys:
+    """Flagged accounts by rank, then listed fraud. If both are many, each gets half of the places."""
+    listed = np.sort(keys_of(ledger.labels.index[ledger.labels.label == 1].tolist()))
+    listed = listed[ledger.rows(listed) >= 0]
+    if run is None:
+        return listed[:MOST_SUSPECTS]
+    flagged = (
+        run.scores.select(["key", "rank"]).filter(run.scores["flagged"]).sort_by("rank")["key"].to_numpy()
+    )
+    flagged = flagged[~np.isin(flagged, listed)][: max(MOST_SUSPECTS // 2, MOST_SUSPECTS - len(listed))]
+    return np.append(flagged, listed)[:MOST_SUSPECTS]

@@ -1,0 +1,73 @@
+"""What ties suspects together: a funder, a collector, a deposit address or a deposit memo.
+
+A link is a `member`, its `anchor` and the transfers between them. An anchor with two members makes a group.
+"""
+
+import numpy as np
+import pandas as pd
+
+from engine.investigate.funds.moves import payments, read_moves, transfer_counts
+from engine.investigate.parties.senders import top_ups
+from engine.investigate.parties.services import ALWAYS_HUB_TRANSFERS, find_services, is_suspect
+from engine.investigate.parties.tags import CHAIN_KINDS
+from engine.investigate.standings import Standing
+from engine.store.keys import Keys
+
+COLLECTED_SHARE = 0.2
+# One victim can be the first to pay two scams. The first to pay this many is setting them up.
+SERIAL_FUNDER_ACCOUNTS = 3
+# A customer's reference has a digit in it, unlike "deposit" or "thanks", and no structure, unlike a command.
+_REFERENCE = r"(?=.*\d)[\w.-]{4,64}"
+_COLUMNS = ["kind", "member", "anchor", "memo", "asset", "amount", "id"]
+
+
+def find_links(state: Standing, keys: Keys) -> pd.DataFrame:
+    """A row for each transfer behind a link of one of these accounts."""
+    moves = read_moves(
+        state.ledger, keys[transfer_counts(state.ledger, keys) < ALWAYS_HUB_TRANSFERS], ["memo"]
+    )
+    paid = payments(moves[moves.swap < 0])
+    sent = paid[paid.outgoing]
+    references = sent[sent.memo.fillna("").str.fullmatch(_REFERENCE)]
+    references = _shared(state, references, ["counterparty", "memo"], alone=False)
+    funders, collectors = _funders(state, moves, paid), _collectors(state, sent)
+
+    candidates = pd.concat([part.counterparty for part in (references, funders, collectors)])
+    kinds = find_services(state, candidates.to_numpy()).kind
+    victims = state.verdicts.index[state.verdicts.verdict == "victim"]
+    unlinking = kinds.index.union(victims)
+    custodians = kinds.index[~kinds.isin([*CHAIN_KINDS, "contract", "dex", "game", "deposit address"])]
+    parts = {
+        "funder": funders[~funders.counterparty.isin(unlinking)].assign(memo=""),
+        "collector": collectors[~collectors.counterparty.isin(unlinking)].assign(memo=""),
+        "deposit address": collectors[collectors.counterparty.map(kinds) == "deposit address"].assign(
+            memo=""
+        ),
+        "deposit memo": references[references.counterparty.isin(custodians)],
+    }
+    links = pd.concat([part.assign(kind=kind) for kind, part in parts.items()], ignore_index=True)
+    return links.rename(columns={"account": "member", "counterparty": "anchor"})[_COLUMNS]
+
+
+def _funders(state: Standing, moves: pd.DataFrame, paid: pd.DataFrame) -> pd.DataFrame:
+    """First payments and gas top-ups, apart from those that are more likely a victim's."""
+    received = paid[~paid.outgoing]
+    first = ~received.account.duplicated()
+    serial = received.counterparty.map(received.counterparty[first].value_counts()) >= SERIAL_FUNDER_ACCOUNTS
+    suspect = is_suspect(state, received.counterparty.to_numpy())
+    funding = (first & (serial | suspect)) | top_ups(state, moves)[received.index]
+    return _shared(state, received[funding], ["counterparty"])
+
+
+def _collectors(state: Standing, sent: pd.DataFrame) -> pd.DataFrame:
+    size = sent["size"]
+    share = size.groupby([sent.account, sent.counterparty]).transform("sum") / size.groupby(
+        sent.account
+    ).transform("sum")
+    return _shared(state, sent[share >= COLLECTED_SHARE], ["counterparty"])
+
+
+def _shared(state: Standing, legs: pd.DataFrame, by: list[str], alone: bool = True) -> pd.DataFrame:
+    """The legs whose anchor has two members. With `alone`, one will do if the anchor is itself a suspect."""
+    members = legs.groupby(by).account.transform("nunique").to_numpy()
+    return legs[(members >= 2) | np.logical_and(alone, is_suspect(state, legs.counterparty.to_numpy()))]

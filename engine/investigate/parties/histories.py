@@ -1,0 +1,50 @@
+"""Whose history is in the data, and who appears only as somebody else's counterparty."""
+
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from engine.investigate.standings import Standing
+from engine.store import Ledger, keys_of
+from engine.store.keys import Keys
+
+LIKELY_COLLECTED = 0.5
+# Nobody can spend without having received, so where many seem to, the data covers only a few accounts.
+SAMPLED_SEND_ONLY_SHARE = 1 / 3
+SAMPLED_MIN_ACCOUNTS = 50
+
+
+def collected(state: Standing, keys: Keys) -> NDArray[np.bool_]:
+    """By the record of what was fetched, else the run's estimate, else the shape of the whole data set."""
+    recorded = _recorded(state.ledger)
+    if len(recorded) or _is_sampled(state.ledger):
+        answer = pd.Index(keys).isin(_listed(state.ledger))
+    else:
+        answer = np.ones(len(keys), bool)
+    if state.run is not None:
+        rows = state.run.rows(keys)
+        answer[rows >= 0] = state.run.scores["coverage"].take(rows[rows >= 0]).to_numpy() >= LIKELY_COLLECTED
+    rows = recorded.index.get_indexer(pd.Index(keys))
+    answer[rows >= 0] = recorded.to_numpy()[rows[rows >= 0]]
+    return answer
+
+
+@lru_cache(maxsize=4)
+def _recorded(ledger: Ledger) -> pd.Series:
+    coverage = ledger.table("coverage")
+    complete = coverage["complete"].fill_null(False).to_numpy()
+    return pd.Series(complete, keys_of(coverage["account"].to_pylist()), bool)
+
+
+@lru_cache(maxsize=4)
+def _is_sampled(ledger: Ledger) -> bool:
+    received = ledger.accounts["received"].to_numpy()
+    return len(received) >= SAMPLED_MIN_ACCOUNTS and (received == 0).mean() >= SAMPLED_SEND_ONLY_SHARE
+
+
+@lru_cache(maxsize=4)
+def _listed(ledger: Ledger) -> Keys:
+    # A verdict brings no history with it, so only the ingested labels count.
+    return keys_of(ledger.labels.index.tolist())

@@ -1,0 +1,121 @@
+"""Who paid an account, and in what role. Only some of them are victims."""
+
+import numpy as np
+import pandas as pd
+
+from engine.investigate.funds.moves import HOUR, account_names, as_times, asset_names, payments
+from engine.investigate.funds.tracing import own_moves
+from engine.investigate.parties.services import CUSTODIAL_KINDS, declared_services, find_services, is_suspect
+from engine.investigate.parties.tags import CHAIN_KINDS
+from engine.investigate.standings import Standing, standing
+from engine.store import Kind, WorkspaceLike
+
+TOP_UP_SHARE_OF_TYPICAL = 0.25
+TOP_UP_HOURS = 6
+# Telling a service from a person means reading its transfers, which a hub's senders are too many for.
+EXAMINED_SENDERS = 2_000
+
+
+def victims(workspace: WorkspaceLike, account: str, limit: int = 5_000) -> pd.DataFrame:
+    """A row for each sender, asset and role (see `roles`; a victim who got it all back is "repaid").
+
+    Victims come first, then larger sums.
+
+    Columns: account, role, asset, sent, returned (to it, in the same asset), loss (victims only), value_usd
+    (of what was not returned), transfers, first, last, evidence (transfer ids).
+    """
+    state = standing(workspace)
+    moves = own_moves(state, account)
+    received = roles(state, moves)
+    by = ["counterparty", "asset", "role"]
+    senders = received.assign(value_usd=received.value_usd.fillna(np.inf)).groupby(by)
+    table = senders.agg(
+        sent=("amount", "sum"),
+        value_usd=("value_usd", "sum"),
+        size=("size", "sum"),
+        transfers=("id", "size"),
+        first=("time", "min"),
+        last=("time", "max"),
+    ).reset_index()
+
+    # Only what went back after the first payment is a refund. What went before it was bait.
+    repaid = payments(moves[moves.outgoing & (moves.swap < 0)])
+    repaid = repaid.merge(table[[*by, "first"]].reset_index(), on=["counterparty", "asset"])
+    returned = repaid[repaid.time >= repaid["first"]].groupby("index").amount.sum()
+    table["returned"] = returned.reindex(table.index, fill_value=0.0)
+    kept = (1 - table.returned / table.sent).clip(lower=0)
+    table["role"] = table.role.mask((table.role == "victim") & (kept < 0.01), "repaid")
+    table = table.assign(
+        loss=(table.sent * kept).where(table.role == "victim"),
+        value_usd=table.value_usd.where(np.isfinite(table.value_usd)) * kept,
+        size=table["size"] * kept,
+        is_victim=table.role == "victim",
+    )
+    table = table.sort_values(["is_victim", "size"], ascending=False, kind="stable").head(limit)
+    evidence = id_lists(received.id, senders.ngroup(), table.index)
+    return table.assign(
+        account=account_names(state.ledger, table.counterparty),
+        asset=asset_names(state.ledger, table.asset),
+        first=as_times(table["first"]),
+        last=as_times(table["last"]),
+        evidence=evidence,
+    )[
+        [
+            "account",
+            "role",
+            "asset",
+            "sent",
+            "returned",
+            "loss",
+            "value_usd",
+            "transfers",
+            "first",
+            "last",
+            "evidence",
+        ]
+    ].reset_index(drop=True)
+
+
+def roles(state: Standing, moves: pd.DataFrame, examined: int = EXAMINED_SENDERS) -> pd.DataFrame:
+    """The payments that these accounts received, each with a `role`, which is the first that fits of:
+
+    "trade", "mint", "exchange withdrawal", "service payment", "suspect", "gas top-up" and "victim". Behind a
+    withdrawal there may be a victim too, but only the exchange can name them.
+    """
+    received = payments(moves[~moves.outgoing])
+    senders = received.groupby("counterparty")["size"].sum()
+    declared = senders.index[senders.index.isin(declared_services(state).index)]
+    services = find_services(state, senders.nlargest(examined).index.union(declared).to_numpy())
+    sender = received.counterparty
+    marked_victim = sender.isin(state.verdicts.index[state.verdicts.verdict == "victim"])
+    tests = {
+        "trade": received.swap >= 0,
+        "mint": sender.isin(services.index[services.kind.isin(CHAIN_KINDS)]),
+        "exchange withdrawal": sender.isin(services.index[services.kind.isin(CUSTODIAL_KINDS)])
+        & ~marked_victim,
+        "service payment": sender.isin(services.index) & ~marked_victim,
+        "suspect": is_suspect(state, sender.to_numpy()),
+        "gas top-up": top_ups(state, moves)[received.index] & ~marked_victim,
+    }
+    names = pd.array([*tests, "victim"], dtype="str")
+    return received.assign(role=names[np.select(list(tests.values()), range(len(tests)), len(tests))])
+
+
+def id_lists(ids: pd.Series, group: pd.Series, wanted: pd.Index) -> list[list[int]]:
+    """The ids in each of the wanted groups."""
+    chosen = group.isin(wanted)
+    rows, values = group[chosen].groupby(group[chosen]).indices, ids[chosen].to_numpy()
+    return [values[rows[number]].tolist() for number in wanted]
+
+
+def top_ups(state: Standing, moves: pd.DataFrame) -> pd.Series:
+    """A little of the chain's own coin, soon after which the account sends a token or calls a contract."""
+    assets = state.ledger.assets
+    coins = assets[assets.contract.isna() & assets.is_main]
+    small = moves.amount <= moves.asset.map(coins.typical_amount * TOP_UP_SHARE_OF_TYPICAL)
+    if not small.any():
+        return small
+    needs_gas = (moves.kind == Kind.CALL) | (~moves.asset.isin(coins.index) & (moves.amount > 0))
+    sent = pd.DataFrame({"time": moves.time, "needs_gas": needs_gas.astype(float)})
+    following = sent.where(moves.outgoing).groupby(moves.account).bfill()
+    return small & (following.needs_gas == 1) & (following.time - moves.time <= TOP_UP_HOURS * HOUR)

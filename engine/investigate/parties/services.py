@@ -1,0 +1,166 @@
+"""Services: accounts that hold many people's money, so what leaves them cannot be tied to what came in."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from engine.investigate.funds.moves import DAY, account_names, payments, read_moves, transfer_counts
+from engine.investigate.funds.pools import Pools
+from engine.investigate.parties.histories import collected
+from engine.investigate.parties.tags import CHAIN_KINDS, service_table, tagged_services
+from engine.investigate.standings import Standing, standing
+from engine.store import Kind, Ledger, WorkspaceLike, keys_of
+from engine.store.keys import Keys
+from engine.wording import short
+
+ALWAYS_HUB_TRANSFERS = 20_000
+HUB_COUNTERPARTIES = 100
+HUB_EACH_WAY = 25
+HUB_DAYS = 30
+# Of an account whose history was not collected, the data shows only the few dealings with those that were.
+PARTIAL_HUB_COUNTERPARTIES = 25
+CONTRACT_CALLERS = 3
+DEPOSIT_SWEEPS = 3
+
+CUSTODIAL_KINDS = ("exchange", "hub", "service")
+
+
+def services(workspace: WorkspaceLike, accounts: Iterable[str]) -> pd.DataFrame:
+    """Those of a screenful of accounts that are services, indexed by account: kind, name, inferred, why."""
+    state = standing(workspace)
+    keys = keys_of(accounts)
+    found = find_services(state, keys[state.ledger.rows(keys) >= 0])
+    return found.set_axis(pd.Index(account_names(state.ledger, found.index), name="account"))
+
+
+def declared_service_keys(workspace: WorkspaceLike) -> Keys:
+    """Ascending keys of the system accounts, tagged services and accounts with the verdict "service"."""
+    return declared_services(standing(workspace)).index.to_numpy()
+
+
+def is_suspect(state: Standing, keys: Keys) -> NDArray[np.bool_]:
+    """Known or flagged fraud, unless it is a declared service."""
+    index = pd.Index(keys)
+    return (index.isin(state.known_fraud) | state.flagged(keys)) & ~index.isin(declared_services(state).index)
+
+
+def find_services(state: Standing, keys: Keys) -> pd.DataFrame:
+    """Those of these accounts that are declared or inferred services, indexed by key.
+
+    A deposit address takes the `name` of the service that sweeps it.
+    """
+    found, moves = _without_deposit_addresses(state, np.unique(keys))
+    if moves.empty:
+        return found
+    sweeps = _sweeps(moves[~moves.account.isin(found.index)])
+    if sweeps.empty:
+        return found
+    operators, _ = _without_deposit_addresses(state, sweeps.counterparty.unique())
+    sweeps = sweeps.join(operators[operators.kind.isin(CUSTODIAL_KINDS)], on="counterparty", how="inner")
+    why = [
+        f"Passed its whole balance to {short(name)} {count:,} times, each within a day of a receipt."
+        for name, count in zip(sweeps["name"], sweeps.sweeps, strict=True)
+    ]
+    return pd.concat([found, service_table(sweeps.index, "deposit address", sweeps["name"].array, True, why)])
+
+
+@lru_cache(maxsize=4)
+def declared_services(state: Standing) -> pd.DataFrame:
+    tagged, verdicts = tagged_services(state.ledger), state.verdicts
+    # An analyst's word outweighs a tag.
+    overruled = tagged.index.isin(verdicts.index[verdicts.verdict == "fraud"]) & ~tagged.kind.isin(
+        CHAIN_KINDS
+    )
+    decided = verdicts[(verdicts.verdict == "service") & ~verdicts.index.isin(tagged.index)]
+    marked = service_table(
+        decided.index, "service", decided.account.array, False, "An analyst marked it as one."
+    )
+    return pd.concat([tagged[~overruled], marked]).sort_index()
+
+
+@lru_cache(maxsize=4)
+def _token_contracts(ledger: Ledger) -> Keys:
+    return keys_of(ledger.assets.contract.dropna().unique().tolist())
+
+
+def _without_deposit_addresses(state: Standing, keys: Keys) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The services, and the moves that were read to find them."""
+    ledger, declared = state.ledger, declared_services(state)
+    is_declared = pd.Index(keys).isin(declared.index)
+    open_keys = keys[~is_declared & ~is_suspect(state, keys)]
+    counts = transfer_counts(ledger, open_keys)
+    huge, is_token = counts >= ALWAYS_HUB_TRANSFERS, pd.Index(open_keys).isin(_token_contracts(ledger))
+    moves = read_moves(ledger, open_keys[~huge & ~is_token & (counts >= CONTRACT_CALLERS)], ["memo"])
+    reasons = [
+        ("contract", pd.Series("It is a token's contract.", open_keys[is_token])),
+        ("hub", pd.Series(counts[huge], open_keys[huge]).map("Has {:,} transfers.".format)),
+    ]
+    if len(moves):
+        reasons += [("contract", _contracts(moves)), ("hub", _hubs(state, payments(moves)))]
+    inferred = [
+        service_table(why.index, kind, account_names(ledger, why.index), True, why.array)
+        for kind, why in reasons
+        if len(why)
+    ]
+    found = pd.concat([declared.loc[keys[is_declared]], *inferred])
+    return found[~found.index.duplicated()], moves
+
+
+def _contracts(moves: pd.DataFrame) -> pd.Series:
+    # A contract cannot begin a transaction, so it is called and never calls.
+    calls = moves[moves.kind == Kind.CALL]
+    received = calls[~calls.outgoing & ~calls.account.isin(calls.account[calls.outgoing])]
+    callers = received.groupby("account").counterparty.nunique()
+    callers = callers[callers >= CONTRACT_CALLERS]
+    return callers.map("Called by {:,} accounts, and never calls anyone.".format)
+
+
+def _hubs(state: Standing, paid: pd.DataFrame) -> pd.Series:
+    paid = paid[paid.groupby("account").id.transform("size") >= PARTIAL_HUB_COUNTERPARTIES]
+    if paid.empty:
+        return pd.Series()
+    sides = paid.groupby(["account", "outgoing"]).agg(
+        parties=("counterparty", "nunique"), size=("size", "sum")
+    )
+    parties, size = (
+        sides[c].unstack(fill_value=0).reindex(columns=[False, True], fill_value=0) for c in sides
+    )
+    senders, receivers = parties[False], parties[True]
+    whole = paid.groupby("account").agg(
+        parties=("counterparty", "nunique"), first=("time", "min"), last=("time", "max")
+    )
+    days = (whole["last"] - whole["first"]) // DAY
+    needed = np.where(
+        collected(state, whole.index.to_numpy()), HUB_COUNTERPARTIES, PARTIAL_HUB_COUNTERPARTIES
+    )
+    two_way = (whole.parties >= HUB_COUNTERPARTIES) & (np.minimum(senders, receivers) >= HUB_EACH_WAY)
+    # Taking from many and passing it on to a few is what an undiscovered scam does: follow the money through.
+    collects = (receivers < HUB_EACH_WAY) & (receivers * 10 <= senders) & (size[True] >= size[False] / 2)
+    is_hub = two_way | ((whole.parties >= needed) & (days >= HUB_DAYS) & ~collects)
+    why = [
+        f"Received from {received:,} accounts and paid {sent:,}, over {span + 1:,} days."
+        for received, sent, span in zip(senders[is_hub], receivers[is_hub], days[is_hub], strict=True)
+    ]
+    return pd.Series(why, whole.index[is_hub])
+
+
+def _sweeps(moves: pd.DataFrame) -> pd.DataFrame:
+    """The accounts that do nothing but pass their balance to one `counterparty`, and how many times."""
+    paid = payments(moves)
+    sent = paid[paid.outgoing].groupby("account").counterparty.agg(["size", "nunique"])
+    single = sent.index[(sent["size"] >= DEPOSIT_SWEEPS) & (sent["nunique"] == 1)]
+    if single.empty:
+        return pd.DataFrame()
+    pools = Pools(paid[paid.account.isin(single)])
+    legs = pools.legs
+    prompt = ~pools.first & ~legs.outgoing.shift(fill_value=True) & (legs.time.diff() <= DAY)
+    # A memo tells the service whom to credit, which its own address would not need to say.
+    swept = prompt & (pools.taken >= 0.9) & (legs.swap < 0) & (legs.memo.fillna("") == "")
+    counts = legs.assign(swept=swept)[legs.outgoing].groupby("account")
+    found = counts.agg(
+        counterparty=("counterparty", "first"), sweeps=("swept", "sum"), share=("swept", "mean")
+    )
+    return found[(found.sweeps >= DEPOSIT_SWEEPS) & (found.share >= 0.7)]
