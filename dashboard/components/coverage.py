@@ -3,6 +3,7 @@
 import streamlit as st
 
 from dashboard.components.messages import nothing_here
+from dashboard.components.tables import count_column, time_column
 from engine.ingest import ingest_log
 from engine.investigate import data_overview
 from engine.jobs import name_uploads
@@ -45,7 +46,7 @@ def coverage(workspace: Workspace) -> None:
     with assets.card(counted(overview.asset_count, "asset"), caption=shown):
         columns = {
             "name": st.column_config.TextColumn("Asset", width="medium"),
-            "transfers": st.column_config.NumberColumn("Transfers", format="localized"),
+            "transfers": count_column("Transfers"),
             "is_priced": "Price file",
             "is_spam": "Spam",
         }
@@ -61,10 +62,10 @@ def files_read(workspace: Workspace) -> None:
     shown["file"] = [name_uploads(workspace, file) for file in shown.file]
     counts = {"read": "Rows", "added": "Added", "duplicate": "Duplicates", "skipped": "Refused"}
     columns = {
-        "at": st.column_config.DatetimeColumn("Added at (UTC)", format="YYYY-MM-DD HH:mm"),
+        "at": time_column("Added at"),
         "file": "File",
         "format": "Understood as",
-        **{name: st.column_config.NumberColumn(title, format="localized") for name, title in counts.items()},
+        **{name: count_column(title) for name, title in counts.items()},
         "reasons": "Why refused",
     }
     st.dataframe(shown[list(columns)], column_config=columns, hide_index=True, placeholder="")

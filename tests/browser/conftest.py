@@ -11,7 +11,7 @@ from playwright.sync_api import expect, sync_playwright
 from engine.store import Workspace
 from tests.browser.server import Server
 
-PATIENCE_MS = 60_000
+PATIENCE_MS = 30_000
 expect.set_options(timeout=PATIENCE_MS)
 
 
