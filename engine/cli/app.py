@@ -5,11 +5,13 @@ from typing import Annotated
 import typer
 
 from engine import __version__
-from engine.cli import dashboard, exports, ingest, simulate, tracing, workspace
+from engine.cli import collect, dashboard, exports, ingest, simulate, tracing, workspace
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 app.command()(ingest.ingest)
+app.command()(collect.collect)
+app.command()(collect.prices)
 app.command()(exports.export)
 app.command()(tracing.trace)
 app.command()(workspace.info)

@@ -9,11 +9,14 @@ from .casebook import Casebook as Casebook
 from .change import Change as Change
 from .formulas import guard_formulas as guard_formulas
 from .formulas import unguard_formulas as unguard_formulas
+from .identity import asset_keys as asset_keys
+from .keys import Keys as Keys
 from .keys import key_of as key_of
 from .keys import keys_of as keys_of
 from .keys import mix as mix
 from .ledger import Ledger as Ledger
 from .manifest import MANIFEST_NAME as MANIFEST_NAME
+from .manifest import flush as flush
 from .runs import REASON_SEPARATOR as REASON_SEPARATOR
 from .runs import SCORES as SCORES
 from .runs import Run as Run
@@ -22,7 +25,6 @@ from .schema import TABLES as TABLES
 from .schema import TIME as TIME
 from .schema import TRANSFERS as TRANSFERS
 from .schema import conform as conform
-from .spill import asset_keys as asset_keys
 from .system_accounts import SYSTEM_ACCOUNTS as SYSTEM_ACCOUNTS
 from .system_accounts import is_system as is_system
 from .system_accounts import system_keys as system_keys

@@ -1,0 +1,98 @@
+"""NFT transfers, sales and buy offers from the AtomicAssets and AtomicMarket APIs."""
+
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from engine.ingest.collect.feeds import Bookmark, Feed, Page, Row, oldest_first
+from engine.ingest.collect.service import Busy, Rate, Refused, Service
+from engine.ingest.reading.wax import MARKET
+
+DEFAULT_ENDPOINT = "https://wax.api.atomicassets.io"
+RATE = Rate(240, 60)
+PAGE_SIZE = 100
+# These APIs do not say which blocks are final. On WAX that takes under three minutes.
+SETTLING_SECONDS = 180
+MOST_TEMPLATES = 200  # a request each; NFTs of further templates take their collection's average
+COMPLETED = 3  # the state of a sale that is sold, or an offer that is accepted
+
+
+class Atomic:
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._priced: set[tuple[str, str]] = set()
+        self._settled_before = int((time.time() - SETTLING_SECONDS) * 1000)
+
+    def feeds(self) -> list[Feed]:
+        return [
+            Feed("NFT transfers", self._transfers),
+            Feed("NFT sales", partial(self._trades, "/atomicmarket/v2/sales", {"state": COMPLETED})),
+            Feed("buy offers", partial(self._trades, "/atomicmarket/v1/buyoffers", {})),
+        ]
+
+    def _transfers(self, account: str, bookmark: Bookmark) -> Iterator[Page]:
+        params = {"account": account}
+        start = bookmark.get("id", 0)
+        # Ids are unique, so a page can start just after the last.
+        while rows := self._fetch("/atomicassets/v1/transfers", params | _given(lower_bound=start), 1, None):
+            start, previous = max(int(row["transfer_id"]) for row in rows) + 1, start
+            if start <= previous:
+                return
+            parties = [row[side] for row in rows for side in ("sender_name", "recipient_name")]
+            yield Page({"id": start}, rows, _reply(rows + self._comparable_sales(rows)), parties)
+
+    def _comparable_sales(self, transfers: list[Row]) -> list[Row]:
+        """Recent prices of the templates of NFTs that changed hands without a sale, to value them by."""
+        templates = dict.fromkeys(
+            (asset["collection"]["collection_name"], asset["template"]["template_id"])
+            for row in transfers
+            if MARKET not in (row["sender_name"], row["recipient_name"])
+            for asset in row["assets"]
+            if asset.get("template") and asset.get("collection")
+        )
+        sales = []
+        for collection, template in templates:
+            if (collection, template) in self._priced or len(self._priced) >= MOST_TEMPLATES:
+                continue
+            self._priced.add((collection, template))
+            # The reply does not say what it is about.
+            which = {"collection_name": collection, "template_id": template}
+            with suppress(Refused):
+                sales += [
+                    row | which for row in self._service.get("/atomicmarket/v1/prices/sales", which, _rows)
+                ]
+        return sales
+
+    def _trades(self, path: str, only: dict[str, int], account: str, bookmark: Bookmark) -> Iterator[Page]:
+        """Ordered by last change, so that an old listing is seen again when it sells."""
+
+        def fetch(since: int, page: int, size: int | None) -> list[Row]:
+            params = {"account": account, "sort": "updated", **only, **_given(after=since and since - 1)}
+            return self._fetch(path, params, page, size)
+
+        for rows, since in oldest_first(
+            fetch, lambda row: int(row["updated_at_time"]), bookmark.get("time", 0)
+        ):
+            done = (row for row in rows if int(row["state"]) == COMPLETED)
+            parties = [row[side] for row in done for side in ("buyer", "seller") if row[side]]
+            yield Page({"time": since}, rows, _reply(rows), parties)
+
+    def _fetch(self, path: str, params: dict[str, Any], page: int, size: int | None) -> list[Row]:
+        paging = {"order": "asc", "page": page, "before": self._settled_before, **_given(limit=size)}
+        return self._service.get_page(path, params | paging, _rows)
+
+
+def _given(**params: int | None) -> dict[str, Any]:
+    return {name: value for name, value in params.items() if value}
+
+
+def _reply(rows: list[Row]) -> dict[str, Any]:
+    return {"success": True, "data": rows}
+
+
+def _rows(body: dict[str, Any]) -> list[Row]:
+    if not body["success"]:
+        raise Busy(str(body["message"]))
+    return [dict(row) for row in body["data"]]

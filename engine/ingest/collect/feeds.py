@@ -1,0 +1,59 @@
+"""A feed is one of the lists that make up an account's history, read page by page from a bookmark."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from engine.errors import LedgerhoundError
+
+Row = dict[str, Any]
+Bookmark = dict[str, Any]
+
+MOST_AT_ONE_POSITION = 50_000
+
+
+class Gap(LedgerhoundError):
+    """Part of a history cannot be had. The message says why."""
+
+
+@dataclass(frozen=True)
+class Page:
+    bookmark: Bookmark  # where to go on from, once this page is kept
+    rows: list[Row] = field(default_factory=list)
+    reply: Any = None  # `rows` in the service's envelope, for `ingest`
+    parties: list[str] = field(default_factory=list)  # senders and receivers
+    note: str | None = None  # for the user
+
+
+@dataclass(frozen=True)
+class Feed:
+    name: str
+    pages: Callable[[str, Bookmark], Iterator[Page]]
+    essential: bool = False  # if it is refused, the endpoint or the key is wrong
+
+
+def oldest_first(
+    fetch: Callable[[int, int, int | None], list[Row]], position: Callable[[Row], int], start: int
+) -> Iterator[tuple[list[Row], int]]:
+    """Every row from position `start` on, each batch with the position to start at next time.
+
+    `fetch(start, page, size)` gives a numbered page of the rows at or after `start`. Many rows can share a
+    position, such as a block, and no batch splits them. Servers shorten pages without saying so, so a
+    short page is never taken for the last.
+    """
+    while rows := fetch(start, 1, None):
+        first, last = position(rows[0]), position(rows[-1])
+        if not start <= first <= last:
+            raise Gap("the service does not return rows in the order asked for")
+        if first == last:
+            size, number = len(rows), 2
+            while position(rows[-1]) == first and (more := fetch(start, number, size)):
+                if len(rows) > MOST_AT_ONE_POSITION:
+                    raise Gap(f"more than {MOST_AT_ONE_POSITION:,} rows share one block")
+                rows, number = rows + more, number + 1
+            last = position(rows[-1])
+            if last == first:
+                yield rows, last
+                return
+        yield [row for row in rows if position(row) < last], last
+        start = last
