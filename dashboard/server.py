@@ -18,6 +18,7 @@ from dashboard.resources import PACKAGE, STREAMLIT_CONFIG
 from dashboard.team import Team, current_team
 from engine import palette
 from engine.errors import LedgerhoundError
+from engine.ingest import MAX_UPLOAD_MB
 
 USUAL_PORT = 8501
 
@@ -49,6 +50,7 @@ def serve(address: str, port: int, browser: bool = True) -> None:
 def _configure(port: int, team: Team | None) -> None:
     options = _flatten(tomllib.loads(STREAMLIT_CONFIG.read_text())) | {
         "server.port": port,
+        "server.maxUploadSize": MAX_UPLOAD_MB,
         "theme.chartCategoricalColors": palette.SERIES,
         "secrets.files": [str(team.file)] if team else [],
         "client.showErrorDetails": "type" if team else "full",

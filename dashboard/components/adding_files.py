@@ -1,7 +1,9 @@
 """Choosing files, checking what is understood of them, and adding them to the workspace."""
 
-from dataclasses import asdict
+from collections import ChainMap
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 import streamlit as st
 
@@ -10,12 +12,20 @@ from dashboard.components.messages import plain_errors
 from dashboard.components.reading_options import column_mapping, reading_options
 from dashboard.components.text import plain
 from dashboard.state import current_workspace, server_files
-from engine.ingest import MAX_UPLOAD_MB, Options, Preview, preview
+from engine.ingest import Options, Preview, preview
 from engine.jobs import discard_uploads, name_uploads, save_upload, waiting_uploads
 from engine.store import Workspace
-from engine.wording import counted
 
 ROLES = {"any": "Tell by its columns", "labels": "Labels or a blacklist", "prices": "Prices"}
+
+
+@dataclass
+class Choices:
+    """What the analyst has said about one file."""
+
+    role: str = "any"
+    asset: str = ""
+    columns: dict[str, str] = field(default_factory=dict)
 
 
 def add_files(workspace: Workspace) -> None:
@@ -29,41 +39,36 @@ def add_files(workspace: Workspace) -> None:
             "tags are told by their columns. Adding a file twice changes nothing."
         )
         return
-    # What the analyst said each file holds, and for prices, of what.
-    roles: dict[Path, tuple[str, str]] = st.session_state.setdefault("data-roles", {})
+    remembered: dict[Path, Choices] = st.session_state.setdefault("data-choices", {})
+    choices = {path: remembered.setdefault(path, Choices()) for path in inputs}
     with st.container(border=True):
         toolbar = st.container(horizontal=True, vertical_alignment="bottom")
         with toolbar:
             path = st.selectbox("Preview", inputs, format_func=inputs.__getitem__)
-            roles[path] = _choose_role(path, *roles.get(path, ("any", "")))
+            _choose_role(path, choices[path])
             if path in uploads:
                 st.button(
                     "Remove", on_click=discard_uploads, args=(workspace, [path]), icon=":material/delete:"
                 )
-        options = _check(workspace, path, as_labels=roles[path][0] == "labels")
-        by_role = {role: [path for path in inputs if roles.get(path, ("any",))[0] == role] for role in ROLES}
-        arguments = {
-            "paths": by_role["any"],
-            "labels": by_role["labels"],
-            "prices": [(roles[path][1], path) for path in by_role["prices"]],
-            "options": asdict(options),
-        }
-        with toolbar:
-            label = "Add to the workspace" if len(inputs) == 1 else f"Add all {len(inputs)} to the workspace"
-            job_button(label, "ingest", arguments, type="primary", icon=":material/add:")
+        with plain_errors():
+            options = _check(workspace, path, choices)
+            arguments = {
+                "paths": [path for path, chosen in choices.items() if chosen.role == "any"],
+                "labels": [path for path, chosen in choices.items() if chosen.role == "labels"],
+                "prices": [
+                    (chosen.asset, path) for path, chosen in choices.items() if chosen.role == "prices"
+                ],
+                "options": asdict(options),
+            }
+            with toolbar:
+                label = f"Add {f'all {len(inputs)} ' if len(inputs) > 1 else ''}to the workspace"
+                job_button(label, "ingest", arguments, type="primary", icon=":material/add:")
 
 
 def _choose_files() -> list[Path]:
     upload, name = st.columns(2)
     key = f"data-upload-{st.session_state.get('data-uploads', 0)}"
-    upload.file_uploader(
-        "Upload files",
-        accept_multiple_files=True,
-        max_upload_size=MAX_UPLOAD_MB,
-        key=key,
-        on_change=_keep,
-        args=(key,),
-    )
+    upload.file_uploader("Upload files", accept_multiple_files=True, key=key, on_change=_keep, args=(key,))
     with name, plain_errors():
         typed = st.text_input(
             "Or name a file or folder on the server", key="path", bind="query-params"
@@ -79,38 +84,42 @@ def _keep(key: str) -> None:
     st.session_state["data-uploads"] = st.session_state.get("data-uploads", 0) + 1
 
 
-def _choose_role(path: Path, role: str, asset: str) -> tuple[str, str]:
-    role = st.selectbox(
-        "It holds", ROLES, list(ROLES).index(role), ROLES.__getitem__, key=f"data-role-{path}", width=200
+def _choose_role(path: Path, chosen: Choices) -> None:
+    kept: dict[str, Any] = {"persist_state": "session"}
+    chosen.role = st.selectbox(
+        "It holds", ROLES, 0, ROLES.__getitem__, f"data-role-{path}", width=200, **kept
     )
-    if role == "prices":
-        asset = st.text_input(
-            "Of asset", asset, placeholder="ETH", key=f"data-asset-{path}", width=110
-        ).strip()
-    return role, asset
+    if chosen.role == "prices":
+        chosen.asset = st.text_input("Of asset", key=f"data-asset-{path}", width=110, **kept).strip()
 
 
-def _check(workspace: Workspace, path: Path, as_labels: bool) -> Options:
-    """Show the preview, with the options that change it, and return those."""
-    verdict, version = st.container(), path.stat().st_mtime_ns
+def _check(workspace: Workspace, path: Path, choices: dict[Path, Choices]) -> Options:
+    """Show the preview of `path`, with the options that change it, and return the options for all files."""
+    verdict, version, as_labels = st.container(), path.stat().st_mtime_ns, choices[path].role == "labels"
     unaided = _preview(path, version, Options(), as_labels)
     with st.expander("Columns and formats", expanded=bool(unaided.problems), icon=":material/tune:"):
         mapping = st.container()
         settings = reading_options()
         unmapped = _preview(path, version, Options(**settings), as_labels)
         with mapping:
-            options = Options(columns=column_mapping(unmapped, as_labels), **settings)
+            choices[path].columns = column_mapping(unmapped, as_labels, key=f"data-column-{path}")
+    options = Options(dict(ChainMap(*(chosen.columns for chosen in choices.values()))), **settings)
     found = _preview(path, version, options, as_labels)
     with verdict:
         for problem in found.problems:
-            st.warning(plain(name_uploads(workspace, problem)), icon=":material/warning:")
+            hint = " These options are under **Columns and formats**." if " --" in problem else ""
+            st.warning(plain(name_uploads(workspace, problem)) + hint, icon=":material/warning:")
         if found.format and not found.problems:
             st.markdown(f":green[:material/check_circle:] Understood as **{plain(found.format)}**.")
+        if settings:
+            # They hold for every file, and could otherwise be forgotten inside the closed panel.
+            used = ", ".join(f"{name.replace('_', ' ')} {value}" for name, value in settings.items())
+            st.caption(f"Read with {plain(used)}.")
         for note in found.notes:
             st.caption(plain(name_uploads(workspace, note)))
     rows, form = (found.rows, "understood, with UTC times") if len(found.rows) else (found.raw, "written")
     if len(rows):
-        st.caption(f"The first {counted(len(rows), 'row')}, as {form}.")
+        st.caption(f"The first rows, as {form}.")
         st.dataframe(rows, hide_index=True, height=min(250, 38 + 35 * len(rows)), placeholder="")
     return options
 

@@ -8,19 +8,20 @@ from dashboard.state import current_workspace
 from dashboard.team import current_team
 from engine.ingest import CHAINS
 from engine.ingest.collect import chains_for, service_host
-from engine.store import Workspace
-
-SIMULATED = "This workspace is simulated. Create another for real histories."
 
 
-def fetch_accounts(workspace: Workspace) -> None:
-    if workspace.manifest.simulated:
-        st.info(SIMULATED, icon=":material/science:")
-        return
+def fetch_accounts() -> None:
     typed, settings = st.columns(2)
     accounts = typed.text_area("Accounts", placeholder="One a line", height=190).replace(",", " ").split()
     with settings:
         _fetch(accounts, (chains_for(accounts[0]) if accounts else []) or list(CHAINS))
+    with st.container(border=True, horizontal=True, vertical_alignment="bottom"):
+        assets = st.text_input(
+            "Daily USD prices from CoinGecko",
+            placeholder="WAX ETH TLM=alien-worlds",
+            help="A chain's coin by its symbol; any other token as SYMBOL=its CoinGecko id.",
+        ).split()
+        job_button("Fetch prices", "prices", {"assets": assets}, disabled=not assets)
 
 
 def fetch_account(account: str) -> None:

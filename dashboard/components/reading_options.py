@@ -12,7 +12,7 @@ DATE_ORDERS = {"dmy": "Day first", "mdy": "Month first"}
 DECIMAL_MARKS = {".": "Point: 1.5", ",": "Comma: 1,5"}
 
 
-def column_mapping(found: Preview, as_labels: bool) -> dict[str, str]:
+def column_mapping(found: Preview, as_labels: bool, key: str) -> dict[str, str]:
     """The columns that the analyst chose. Each box shows what is used if they choose none."""
     if not found.columns or found.kind not in (None, "transfers", "labels"):
         return {}
@@ -26,7 +26,8 @@ def column_mapping(found: Preview, as_labels: bool) -> dict[str, str]:
             dict.fromkeys(found.columns),
             index=None,
             placeholder=found.mapping.get(field, "Not found"),
-            key=f"data-column-{field}",
+            key=f"{key}-{field}",
+            persist_state="session",
         )
         for field in fields
     }

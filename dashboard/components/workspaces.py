@@ -5,7 +5,7 @@ from typing import NoReturn
 
 import streamlit as st
 
-from dashboard.components.messages import plain_errors
+from dashboard.components.messages import empty_state, plain_errors
 from dashboard.links import HOME_PAGE, go
 from dashboard.state import launched_workspace, server_path, workspace_named, workspaces_folder
 from engine.home import new_workspace, workspace_names
@@ -39,17 +39,28 @@ def workspace_switcher() -> None:
 
 
 def workspace_buttons() -> None:
-    with st.popover("New workspace", icon=":material/add:"), st.form("new-workspace", border=False):
-        name = st.text_input("Name", placeholder="One investigation or chain", width=320).strip()
-        if st.form_submit_button("Create", type="primary"):
-            with plain_errors():
-                new_workspace(workspaces_folder(), name)
-                _switch("data", name)
+    with st.popover("New workspace", icon=":material/add:"):
+        _creation_form("new-workspace")
     with st.popover("Open a workspace", icon=":material/folder_open:"), st.form("open", border=False):
         path = st.text_input("Its folder", width=320).strip()
         if st.form_submit_button("Open", type="primary") and path:
             with plain_errors():
                 _switch("data", str(workspace_named(str(server_path(path))).root))
+
+
+def keep_real_data_apart() -> None:
+    advice = "Real transfers mixed with these would spoil both. Give your data a workspace of its own."
+    with empty_state("This workspace is simulated", advice, ":material/science:"):
+        _creation_form("own-workspace")
+
+
+def _creation_form(key: str) -> None:
+    with st.form(key, border=False, width=380), st.container(horizontal=True, vertical_alignment="bottom"):
+        name = st.text_input("Name", placeholder="One investigation or chain").strip()
+        if st.form_submit_button("Create", type="primary"):
+            with plain_errors():
+                new_workspace(workspaces_folder(), name)
+                _switch("data", name)
 
 
 def _switch(page: str, name: str) -> NoReturn:

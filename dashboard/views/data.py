@@ -6,12 +6,13 @@ from dashboard.components.adding_files import add_files
 from dashboard.components.collecting import fetch_accounts
 from dashboard.components.controls import lazy_tabs
 from dashboard.components.coverage import coverage, files_read
-from dashboard.components.jobs import job_panel
+from dashboard.components.jobs import job_button, job_panel
 from dashboard.components.messages import page_header
 from dashboard.components.text import plain
 from dashboard.components.training import training
-from dashboard.components.workspaces import workspace_buttons
+from dashboard.components.workspaces import keep_real_data_apart, workspace_buttons
 from dashboard.state import current_workspace
+from engine.jobs import active_jobs
 
 COUNTS = {"transfers": "Transfers", "accounts": "Accounts", "fraud": "Known fraud", "normal": "Known normal"}
 
@@ -25,11 +26,16 @@ with st.container(horizontal=True):
     for name, title in COUNTS.items():
         st.metric(title, f"{info[name]:,}", border=True)
 
-job_panel(workspace, ["ingest", "collect", "train", "score"])
+job_panel(workspace, ["ingest", "collect", "prices", "train", "score"])
+if info["transfers"] and not info["runs"] and not active_jobs(workspace):
+    with st.container(border=True, horizontal=True, vertical_alignment="center"):
+        st.markdown("When the transfers and labels are in, train to rank the accounts.", width="stretch")
+        job_button("Train now", "train", type="primary", icon=":material/play_arrow:")
+simulated = info["simulated"]
 lazy_tabs(
     {
-        "Add files": lambda: add_files(workspace),
-        "Fetch from a chain": lambda: fetch_accounts(workspace),
+        "Add files": keep_real_data_apart if simulated else lambda: add_files(workspace),
+        "Fetch from a chain": keep_real_data_apart if simulated else fetch_accounts,
         "Train": lambda: training(workspace),
         "Coverage": lambda: coverage(workspace),
         "Files read": lambda: files_read(workspace),

@@ -43,6 +43,12 @@ def _collect(workspace: Workspace, progress: Progress, **arguments: Any) -> list
     return collect(workspace, progress=progress, **arguments).lines()
 
 
+def _prices(workspace: Workspace, progress: Progress, **arguments: Any) -> list[str]:
+    from engine.ingest.collect import collect_prices
+
+    return collect_prices(workspace, progress=progress, **arguments)
+
+
 def _train(workspace: Workspace, progress: Progress) -> list[str]:
     from engine.ranking import train
 
@@ -78,6 +84,7 @@ def _run_report(run: "Run") -> list[str]:
 TASKS = {
     "ingest": Task("Adding data", _ingest),
     "collect": Task("Fetching histories", _collect),
+    "prices": Task("Fetching prices", _prices),
     "train": Task("Training", _train),
     "score": Task("Applying saved models", _score),
     "evaluate": Task("Testing forward in time", _evaluate),

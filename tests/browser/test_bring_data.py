@@ -57,6 +57,11 @@ def test_from_a_new_workspace_to_cancelled_training(page, server):
     expect(page.get_by_text("Training: cancelled")).to_be_visible()
     assert workspace.runs() == []
 
+    page.get_by_role("combobox", name="Workspace").click()
+    page.get_by_role("option", name="empty").click()
+    expect(page.get_by_text("No transfers yet")).to_be_visible()
+    assert "workspace=" not in page.url
+
 
 def test_hostile_text_stays_text(page):
     text = (
