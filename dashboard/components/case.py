@@ -14,7 +14,7 @@ from dashboard.components.text import plain
 from dashboard.components.transfers import csv_button, transfer_table
 from dashboard.links import link
 from engine import wording
-from engine.investigate import TransferFilter, case_list, case_report, search, transfers_by_id
+from engine.investigate import case_list, case_report, search, transfers_by_id
 from engine.store import CASE_STATUSES, Case, Casebook
 
 
@@ -131,7 +131,7 @@ def _graph(book: Casebook, case: Case) -> None:
     if chosen in names:
         show_graph(saved[names.index(chosen)]["graph"], f"case {case.id} {chosen}")
     else:
-        explore_graph(tuple(case.accounts), TransferFilter(), case.id)
+        explore_graph(tuple(case.accounts), case=case.id)
 
 
 def _notes(book: Casebook, case: Case) -> None:

@@ -3,7 +3,9 @@ export default function ({ data, parentElement, setStateValue, setTriggerValue }
   const storageKey = `graph ${data.identity}`;
   const stored = JSON.parse(sessionStorage.getItem(storageKey));
   if (!parentElement.graph) {
-    parentElement.graph = new GraphCanvas(parentElement.appendChild(document.createElement("div")));
+    const root = parentElement.appendChild(document.createElement("div"));
+    root.style.setProperty("--stage-height", "clamp(380px, 100vh - 340px, 900px)");
+    parentElement.graph = new GraphCanvas(root);
     if (stored && data.live) setStateValue("positions", stored);
   }
   const { graph } = parentElement;
@@ -18,6 +20,5 @@ export default function ({ data, parentElement, setStateValue, setTriggerValue }
       },
     }),
   };
-  graph.root.style.setProperty("--stage-height", "clamp(430px, 100vh - 400px, 900px)");
   graph.show({ ...data.drawing, positions: { ...stored, ...data.drawing.positions } });
 }

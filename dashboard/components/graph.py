@@ -1,6 +1,7 @@
 """The interactive ego graph and its controls. What is expanded lives in the URL."""
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -29,14 +30,20 @@ CLEARED_CONTROLS = {"hops": 1, "slice": 0}
 _SCRIPT = graph_script() + Path(__file__).with_suffix(".js").read_text(encoding="utf-8")
 
 
-def explore_graph(accounts: tuple[str, ...], only: TransferFilter, case: int | None = None) -> None:
+def explore_graph(
+    accounts: tuple[str, ...], filters: Callable[[], TransferFilter] | None = None, case: int | None = None
+) -> None:
     """The graph around these accounts. It is saved to `case`, or else to one that the analyst chooses."""
     workspace = current_workspace()
-    view = GraphView(accounts, expanded=tuple(st.query_params.get_all("expand")), only=only)
-    canvas, controls = (
-        st.container(),
+    controls, canvas = (
         st.container(horizontal=True, vertical_alignment="center", gap="xsmall"),
+        st.container(),
     )
+    only = TransferFilter()
+    if filters:
+        with controls, st.popover("Filters", icon=":material/filter_list:"):
+            only = filters()
+    view = GraphView(accounts, expanded=tuple(st.query_params.get_all("expand")), only=only)
     with controls:
         hops = st.segmented_control(
             "Hops",
@@ -50,17 +57,18 @@ def explore_graph(accounts: tuple[str, ...], only: TransferFilter, case: int | N
         )
         view = replace(view, hops=hops, only=_in_time_slice(only, time_slices(workspace, view)))
         st.space("stretch")
-        st.button("Collapse", disabled=not view.expanded, on_click=st.query_params.pop, args=["expand", None])
+        if view.expanded:
+            st.button("Collapse", on_click=st.query_params.pop, args=["expand", None])
     drawing = draw_graph(ego_graph(workspace, view))
     with canvas:
         events = show_graph(drawing, repr(accounts), live=True)
     if events.transfers:
         sender, receiver = events.transfers["sender"], events.transfers["receiver"]
-        between = replace(view.only, direction="out", counterparty=receiver)
+        between = replace(view.only, counterparty=receiver)
         transfers_dialog(replace(select_transfers(workspace, sender, between), hidden={}), sender)
     with controls:
         if case is None:
-            case = choose_case("Save graph to case", "graph_case", icon=":material/save:")
+            case = choose_case("Save to case", "graph_case", icon=":material/save:")
         elif not st.button("Save graph", icon=":material/save:"):
             return
     if case:
@@ -102,8 +110,6 @@ def _in_time_slice(only: TransferFilter, slices: list[tuple[pd.Timestamp, pd.Tim
         label_visibility="collapsed",
     )
     if not number:
-        st.caption("Step through its bursts of activity.", width="content")
         return only
     start, end = slices[number - 1]
-    st.caption(f"{start:%Y-%m-%d %H:%M} to {end:%Y-%m-%d %H:%M} UTC", width="content")
     return replace(only, start=start, end=end)

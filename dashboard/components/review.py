@@ -46,7 +46,10 @@ def review_table(
     `more_actions` draws further controls for the ticked accounts.
     """
     names = list(dict.fromkeys(accounts))
-    toolbar, table = st.container(key=f"toolbar_{key}", horizontal=True, gap="xsmall"), st.container()
+    toolbar, table = (
+        st.container(key=f"toolbar_{key}", horizontal=True, gap="xsmall"),
+        st.container(key=f"review_{key}"),
+    )
     offset = tables.paged(len(names), MOST_ROWS, f"{key}_page")
     rows = summarise(current_workspace(), names[offset : offset + MOST_ROWS])
     rows = rows.assign(account=rows.index).join(details if details is not None else pd.DataFrame())

@@ -15,6 +15,7 @@ Columns = Mapping[str, Any]
 """The columns to show, in order, each with a title or one of `st.column_config`'s settings."""
 
 _ROW_HEIGHT = 33
+_OPENS = ":material/arrow_outward: "
 _STATUS_COLOURS = {
     **palette.STATUS,
     "known fraud": palette.STATUS["fraud"],
@@ -80,6 +81,7 @@ def show_table(
         )
         if isinstance(columns[name], Account):
             shown[name] = shown[name].map(wording.short, na_action="ignore")
+        shown[name] = _OPENS + shown[name].astype("str")
     if "status" in shown and isinstance(settings["status"], dict):
         shown["status"] = shown.status.map(lambda status: [status])
 
@@ -130,4 +132,4 @@ def _generation(key: str) -> int:
 def _as_button(name: str, column: Account | Button) -> Button:
     if isinstance(column, Button):
         return column
-    return Button(column.title, lambda row: go("account", account=row[name], **column.parameters), 150)
+    return Button(column.title, lambda row: go("account", account=row[name], **column.parameters), 165)

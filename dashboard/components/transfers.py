@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from datetime import timedelta
+from typing import Any
 
 import pandas as pd
 import streamlit as st
@@ -9,12 +10,14 @@ from streamlit import column_config
 
 from dashboard.components import tables
 from dashboard.components.casework import choose_case, current_casebook, done
+from dashboard.components.text import plain
 from dashboard.links import go
 from engine import wording
 from engine.investigate import Selection, TransferFilter, csv_bytes, hidden_in_words, transfer_list
 
 PAGE_ROWS = 100
 CLEARED_FILTERS = {"dates": (), "assets": [], "least": None, "also": []}
+_HIDDEN_KINDS = {"call": "Calls", "dust": "Dust", "spam": "Spam"}
 _ORDERS = ("newest", "oldest", "largest")
 
 
@@ -32,30 +35,31 @@ def csv_button(label: str, name: str, rows: Callable[[], object], key: str | Non
 
 
 def transfer_filter(assets: pd.DataFrame, first: pd.Timestamp, last: pd.Timestamp) -> TransferFilter:
-    """Draw these in a horizontal container. `assets` are the rows of `asset_flows` to choose from."""
-    bound = {"bind": "query-params", "label_visibility": "collapsed"}
+    """`assets` are the rows of `asset_flows` to choose from."""
+    bound: dict[str, Any] = {"bind": "query-params"}
     dates = st.date_input(
-        "Dates (UTC)", (), first.date(), last.date(), key="dates", format="YYYY-MM-DD", width=215, **bound
+        "Dates (UTC)", (), first.date(), last.date(), key="dates", format="YYYY-MM-DD", width=235, **bound
     )
-    chosen = st.multiselect("Assets", assets.asset, key="assets", placeholder="All assets", **bound)
+    chosen = st.multiselect("Assets", assets.asset, key="assets", placeholder="All", **bound)
     names = chosen or assets.asset[~assets.is_spam].tolist()
     in_usd = len(names) != 1 and bool(assets[["received_usd", "sent_usd"]].notna().any(axis=None))
-    unit = "USD" if in_usd else wording.short(names[0]) if len(names) == 1 else "units"
+    unit = "USD" if in_usd else plain(wording.short(names[0])) if len(names) == 1 else "units"
     least = st.number_input(
-        f"Least amount ({unit})",
+        f"At least ({unit})",
         0.0,
         value=None,
+        step=1.0,
         format="%g",
         key="least",
-        placeholder=f"Min. {unit}",
-        width=115,
+        placeholder="Any",
+        width=135,
         **bound,
     )
     also = st.pills(
         "Also show",
-        ["call", "dust", "spam"],
+        _HIDDEN_KINDS,
         selection_mode="multi",
-        format_func=str.capitalize,
+        format_func=_HIDDEN_KINDS.__getitem__,
         key="also",
         **bound,
     )
@@ -101,11 +105,12 @@ def transfer_table(
     everything: Callable[[], Iterable[pd.DataFrame]] | None = None,
     most_rows: int = 8,
     pinned_to: int | None = None,
+    more_columns: tables.Columns | None = None,
 ) -> None:
     """Described transfers that can be pinned, traced and downloaded.
 
-    With `account`, those that it received can be traced onward from it. `everything` gives the rows of the
-    download, if there are more than are shown.
+    They are shown and traced from the side of `account`, if they are all its own. `everything` gives the
+    rows of the download, if there are more than are shown.
     """
     rows = transfers.drop_duplicates("id").set_index("id", drop=False)
     written = zip(rows.amount, rows.asset.map(wording.short), strict=True)
@@ -119,11 +124,18 @@ def transfer_table(
         "memo": (column_config.TextColumn("Memo", width="medium"), rows.memo.fillna("") != ""),
         "tx_hash": (column_config.TextColumn("Transaction", width="medium"), rows.tx_hash.notna()),
     }
+    parties: tables.Columns = {"sender": tables.Account("From"), "receiver": tables.Account("To")}
+    if (rows.account == account).all():
+        rows["direction"] = rows.outgoing.map({True: "Out to", False: "In from"})
+        parties = {
+            "direction": column_config.TextColumn("Direction", width=75),
+            "counterparty": tables.Account("Counterparty"),
+        }
     columns = {
         "timestamp": tables.time_column("Time", seconds=True),
-        "sender": tables.Account("From"),
-        "receiver": tables.Account("To"),
+        **parties,
         "moved": tables.amount_column("Amount"),
+        **(more_columns or {}),
     } | {name: column for name, (column, present) in optional.items() if present.any()}
     tables.show_table(rows, columns, key, selectable=True, most_rows=most_rows)
 

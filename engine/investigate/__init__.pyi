@@ -38,9 +38,11 @@ from .funds.traces import ENDING_MEANINGS as ENDING_MEANINGS
 from .funds.traces import Ending as Ending
 from .funds.traces import Trace as Trace
 from .funds.tracing import BROWSING_BREADTH as BROWSING_BREADTH
+from .funds.tracing import DEFAULT_HOPS as DEFAULT_HOPS
+from .funds.tracing import starting_assets as starting_assets
 from .funds.tracing import trace as trace
-from .funds.tracing import traceable_assets as traceable_assets
 from .grouping.groups import Group as Group
+from .grouping.groups import find_group as find_group
 from .grouping.groups import groups as groups
 from .grouping.groups import groups_of as groups_of
 from .grouping.groups import restore_members as restore_members

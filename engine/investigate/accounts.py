@@ -106,19 +106,19 @@ def losses_by_victim(victims: pd.DataFrame) -> pd.DataFrame:
 
 
 def activity(workspace: WorkspaceLike, account: str, most_periods: int = 90) -> tuple[str, pd.DataFrame]:
-    """Payments received and sent in each period with any: the period's name, and start, received, sent."""
+    """The name of a period, such as "day", and the payments in each: start, received, sent."""
     ledger = Workspace.open(workspace).ledger()
     legs, _ = PAYMENTS.split(ledger, brief_legs(ledger, key_of(account)))
     times, outgoing = legs["timestamp"].to_numpy(), legs["outgoing"].to_numpy()
-    fitting = (
-        name
-        for name, unit in _PERIODS.items()
-        if len(times) == 0 or np.ptp(times[[0, -1]].astype(f"M8[{unit}]")).astype(int) < most_periods
-    )
-    period = next(fitting, "year")
-    positions, starts = pd.factorize(times.astype(f"M8[{_PERIODS[period]}]").astype("M8[s]"))
-    sent = np.bincount(positions[outgoing], minlength=len(starts))
-    return period, pd.DataFrame({"start": starts, "received": np.bincount(positions) - sent, "sent": sent})
+    if len(times) == 0:
+        return "day", pd.DataFrame(columns=["start", "received", "sent"])
+    ends = {name: times[[0, -1]].astype(f"M8[{unit}]") for name, unit in _PERIODS.items()}
+    period = next((name for name, (first, last) in ends.items() if last - first < most_periods), "year")
+    first, last = ends[period]
+    bounds = np.arange(first, last + 2).astype(times.dtype)
+    rows = np.searchsorted(times, bounds)
+    sent = np.diff(np.append(0, np.cumsum(outgoing))[rows])
+    return period, pd.DataFrame({"start": bounds[:-1], "received": np.diff(rows) - sent, "sent": sent})
 
 
 def score_history(workspace: WorkspaceLike, account: str) -> pd.DataFrame:

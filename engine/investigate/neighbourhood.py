@@ -15,7 +15,7 @@ from engine.investigate.standings import Standing, standing
 from engine.investigate.transfers import PAYMENTS, TransferFilter, brief_legs, largest_first
 from engine.store import WorkspaceLike, key_of, keys_of
 
-BREADTHS = (7, 3, 2)
+BREADTHS = (7, 2, 1)
 """How many counterparties a side shows at each hop. Expanding an account adds as many as the first."""
 
 MAX_HOPS = len(BREADTHS)
@@ -38,12 +38,14 @@ class EgoGraph:
 
     anchor, side    the account that led to it, and -1 as its sender or 1 as its receiver; 0 in the middle
     service         what kind it is, if it is one. Hops stop there, though it can be expanded
+    expanded        whether both its sides were looked at
     more_senders, more_receivers    counterparties that are not drawn; null where that side was not looked at
     """
     edges: pd.DataFrame  # sender, receiver and the columns of `group_totals`
     amounts: pd.DataFrame  # sender, receiver and the columns of `asset_totals`
     hidden: dict[str, int]  # transfers of the opened accounts that are left out: call, dust, spam, filtered
     more_centres: int
+    only: TransferFilter
 
 
 class _Side(NamedTuple):
@@ -63,11 +65,13 @@ class _Explorer:
     def open(self, sides: list[_Side], breadth: int) -> list[_Side]:
         """Place each side's largest counterparties not yet placed, and return their sides that lead on."""
         self._read([side for side in sides if side not in self.opened])
+        largest = {side: self._largest(side, 3 * breadth + len(self.placed)) for side in sides}
         reached = []
-        for side in sides:
-            others, size = self.ranked[side]
-            largest = others[largest_first(size, breadth + len(self.placed))].tolist()
-            for key in [key for key in largest if key not in self.placed][:breadth]:
+        for side, own in largest.items():
+            # One that both sends and receives stands on the side of its larger flow.
+            opposite = largest.get(_Side(side.key, not side.outgoing), {})
+            fitting = [key for key in own if key not in self.placed and own[key] >= opposite.get(key, 0)]
+            for key in fitting[:breadth]:
                 self.placed[key] = (side.key, 1 if side.outgoing else -1)
                 reached.append(_Side(key, side.outgoing))
         return reached
@@ -90,6 +94,11 @@ class _Explorer:
             if side.outgoing == outgoing
         }
         return pd.Series(counts, dtype="Int64")
+
+    def _largest(self, side: _Side, count: int) -> dict[int, float]:
+        others, size = self.ranked[side]
+        rows = largest_first(size, count)
+        return dict(zip(others[rows].tolist(), size[rows].tolist(), strict=True))
 
     def _read(self, sides: list[_Side]) -> None:
         ledger = self.state.ledger
@@ -135,6 +144,7 @@ def ego_graph(workspace: WorkspaceLike, view: GraphView) -> EgoGraph:
         anchor=[name_of.get(anchor) for anchor, _ in explorer.placed.values()],
         side=[side for _, side in explorer.placed.values()],
         service=service_names(services(workspace, list(nodes.index))),
+        expanded=[all(_Side(key, way) in explorer.opened for way in (False, True)) for key in name_of],
         more_senders=nodes.key.map(explorer.left_out(outgoing=False)),
         more_receivers=nodes.key.map(explorer.left_out(outgoing=True)),
     )
@@ -147,6 +157,7 @@ def ego_graph(workspace: WorkspaceLike, view: GraphView) -> EgoGraph:
         amounts=amounts,
         hidden={cause: count for cause, count in hidden.items() if count},
         more_centres=max(len(centres) - MAX_CENTRES, 0),
+        only=view.only,
     )
 
 

@@ -1,5 +1,7 @@
 """Ordering and writing amounts of different assets without adding them up."""
 
+from functools import lru_cache
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -9,7 +11,8 @@ from engine import wording
 from engine.store import Ledger
 
 # A token without a price may be worthless, so no amount of it outweighs a large payment in the main coin.
-LARGEST_UNPRICED_TOKEN_SIZE = 30.0
+LARGEST_UNPRICED_TOKEN_SIZE = 10.0
+SAMPLED_ACCOUNTS = 1_000
 
 
 def sizes(ledger: Ledger, rows: pa.Table | pd.DataFrame) -> NDArray[np.float64]:
@@ -22,9 +25,14 @@ def sizes(ledger: Ledger, rows: pa.Table | pd.DataFrame) -> NDArray[np.float64]:
     largest = np.where(assets.is_main, np.inf, LARGEST_UNPRICED_TOKEN_SIZE)[positions]
     size = np.minimum(np.asarray(rows["amount"]) / assets.typical_amount.to_numpy()[positions], largest)
     value_usd = np.asarray(rows["value_usd"], np.float64)
-    priced = (value_usd > 0) & (size > 0)
-    usd_per_size = np.exp(np.log(value_usd[priced] / size[priced]).mean()) if priced.any() else 1.0
-    return np.where(np.isnan(value_usd), size, value_usd / usd_per_size)
+    return np.where(np.isnan(value_usd), size, value_usd / _typical_usd(ledger))
+
+
+@lru_cache(maxsize=4)
+def _typical_usd(ledger: Ledger) -> float:
+    # Keys are hashes, so the first accounts are a fair sample, and they are stored side by side.
+    values = ledger.legs(ledger.keys[:SAMPLED_ACCOUNTS], ["value_usd"])["value_usd"].to_numpy()
+    return float(np.median(values[values > 0])) if (values > 0).any() else 1.0
 
 
 def asset_totals(ledger: Ledger, legs: pa.Table, by: list[str]) -> pd.DataFrame:
@@ -57,8 +65,11 @@ def group_totals(totals: pd.DataFrame, by: list[str]) -> pd.DataFrame:
         last=("last", "max"),
         size=("size", "sum"),
     )
+    mostly_priced = groups.value_usd.first(skipna=False).notna() & (found.priced < found.assets)
+    partial = found.value_usd[mostly_priced].map(lambda value: f"{wording.usd(value)} + unpriced")
     found["value_usd"] = found.value_usd.where(found.priced == found.assets)
     found["moved"] = list(map(value_in_words, found.amount, found.name, found.assets, found.value_usd))
+    found["moved"] = found.moved.mask(mostly_priced, partial)
     found = found.drop(columns=["name", "amount", "priced"])
     return found.sort_values("size", ascending=False, kind="stable").reset_index()
 

@@ -55,6 +55,17 @@ class TransferFilter:
         left_out = np.logical_or.reduce(list(hidden.values()))
         return legs.filter(~left_out) if left_out.any() else legs, hidden
 
+    def in_words(self) -> str:
+        """A sentence on the times, assets and amounts kept; empty if all are."""
+        limits = [
+            self.start and f"from {wording.utc(pd.Timestamp(self.start))}",
+            self.end and f"until {wording.utc(pd.Timestamp(self.end))}",
+            self.assets and f"in {', '.join(map(wording.short, self.assets))}",
+            self.min_amount and f"of at least {wording.number(self.min_amount)} units",
+            self.min_usd and f"of at least {wording.usd(self.min_usd)} or unpriced",
+        ]
+        return f"Transfers {' '.join(str(limit) for limit in limits if limit)}." if any(limits) else ""
+
     def _matching(self, ledger: Ledger, legs: pa.Table) -> NDArray[np.bool_]:
         matching = legs["amount"].to_numpy() >= self.min_amount
         if self.start is not None:
@@ -118,7 +129,7 @@ def transfers_by_id(workspace: WorkspaceLike, transfers: Mapping[int, str]) -> p
 
 def in_full(ledger: Ledger, accounts: Keys, ids: Keys) -> pd.DataFrame:
     """The transfers with these ids, in that order, each described from the side of one of `accounts`."""
-    legs = ledger.legs(accounts)
+    legs = ledger.legs(accounts, ids=ids)
     rows = pc.index_in(pa.array(ids), legs["id"]).drop_null()
     return ledger.describe(legs.take(rows))
 

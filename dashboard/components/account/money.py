@@ -1,16 +1,17 @@
 """The sections of the account page that show amounts."""
 
 from dataclasses import replace
-from typing import Any, Literal
+from functools import partial
+from typing import Literal
 
 import pandas as pd
 import streamlit as st
 
 from dashboard.components import tables
 from dashboard.components.account import Subject
+from dashboard.components.casework import current_casebook, describe_accounts, done
 from dashboard.components.graph import explore_graph
 from dashboard.components.messages import nothing_here
-from dashboard.components.review import review_table
 from dashboard.components.text import plain
 from dashboard.components.transfers import browse_transfers, csv_button, transfer_filter, transfers_dialog
 from engine import investigate, wording
@@ -18,21 +19,19 @@ from engine.ingest import normalise_account
 from engine.investigate import TransferFilter
 
 CLEARED_FILTERS = {"direction": None, "with": ""}
+MOST_VICTIMS = 500
 
 
 def show_graph(subject: Subject) -> None:
-    with st.container(horizontal=True, gap="xsmall"):
-        only = _filter(subject)
-    explore_graph((subject.account,), only)
+    explore_graph((subject.account,), partial(_filter, subject))
 
 
 def show_transfers(subject: Subject) -> None:
-    bound: dict[str, Any] = {"bind": "query-params", "label_visibility": "collapsed"}
     with st.container(horizontal=True, gap="xsmall"):
         direction = st.segmented_control(
-            "Direction", ["in", "out"], format_func=str.capitalize, key="direction", **bound
+            "Direction", ["in", "out"], format_func=str.capitalize, key="direction", bind="query-params"
         )
-        other = st.text_input("Counterparty", key="with", placeholder="Counterparty", **bound)
+        other = st.text_input("Counterparty", key="with", placeholder="Any", bind="query-params")
         only = replace(_filter(subject), direction=direction, counterparty=normalise_account(other) or None)
     selection = investigate.select_transfers(subject.workspace, subject.account, only)
     browse_transfers(selection, "account_transfers", subject.account)
@@ -117,12 +116,18 @@ def _victims(subject: Subject, victims: pd.DataFrame) -> None:
         "last": tables.time_column("Last paid"),
         "status": tables.status_column(),
     }
-    review_table(
-        losses.index,
-        "account_victims",
-        columns=columns,
-        details=losses.assign(shown=_counts(losses.transfers)),
-    )
+    shown = losses.head(MOST_VICTIMS)
+    status = investigate.standing(subject.workspace).describe(shown.index).status
+    rows = shown.assign(account=shown.index, status=status, shown=_counts(shown.transfers))
+    tables.show_table(rows, columns, "account_victims", selectable=True, most_rows=8)
+    ticked = tables.selected(rows, "account_victims").account.tolist()
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if st.button("Mark as victims", icon=":material/heart_broken:", disabled=not ticked):
+            current_casebook().give_verdict(ticked, "victim", f"Paid {subject.account}")
+            tables.clear_selection("account_victims")
+            done(f"Marked {describe_accounts(ticked)} as victim.")
+        if len(losses) > len(shown):
+            st.caption(f"The {len(shown):,} largest losses are shown. The export holds the others too.")
 
 
 def _counterparties(subject: Subject, only: TransferFilter, noun: Literal["sender", "receiver"]) -> None:
@@ -154,7 +159,7 @@ def _transfers_button(subject: Subject, only: TransferFilter) -> tables.Button:
             investigate.select_transfers(subject.workspace, subject.account, between), subject.account
         )
 
-    return tables.Button("Transfers", show, width=110)
+    return tables.Button("Transfers", show, width=135)
 
 
 def _filter(subject: Subject) -> TransferFilter:

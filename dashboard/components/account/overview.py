@@ -44,6 +44,7 @@ def show(subject: Subject) -> None:
                 explanation.similar.set_index("account", drop=False), columns, "account_similar"
             )
         _scores(subject)
+        link("groups", "Accounts linked to it", ":material/hub:", account=subject.account)
 
 
 def _reasons(subject: Subject, explanation: Explanation | None) -> None:
@@ -127,7 +128,11 @@ def _activity(subject: Subject) -> None:
             go.Bar(x=counts.start, y=counts[name], name=name.capitalize(), marker_color=colour)
             for name, colour in (("received", palette.BLUE), ("sent", palette.ORANGE))
         ]
-        layout = {"barmode": "stack", "yaxis_title": f"Payments per {period}", "xaxis_title": "UTC"}
+        layout = {
+            "barmode": "stack",
+            "yaxis_title": f"Payments per {period} (UTC)",
+            "legend_traceorder": "normal",
+        }
         show_chart(go.Figure(bars, layout), height=210)
     st.caption(plain(coverage(subject.workspace, subject.account).text))
 

@@ -18,7 +18,8 @@ class GraphCanvas {
     this.legend = element("div", { className: "legend" });
     this.notes = element("div", { className: "notes" });
     const zoom = (factor) => () => this.network.moveTo({ scale: this.network.getScale() * factor });
-    const tools = [button("+", zoom(1.25)), button("−", zoom(0.8)), button("Fit", () => this.fit())];
+    const enlarge = () => (document.fullscreenElement ? document.exitFullscreen() : root.requestFullscreen());
+    const tools = [button("+", zoom(1.25)), button("−", zoom(0.8)), button("Fit", () => this.fit()), button("Full screen", enlarge)];
     root.classList.add("graph");
     root.append(this.stage, this.panel, element("nav", {}, ...tools), element("footer", {}, this.legend, this.notes));
 
@@ -27,7 +28,7 @@ class GraphCanvas {
       layout: { improvedLayout: false, randomSeed: 0 },
       interaction: { hover: true, selectConnectedEdges: true },
       nodes: { shape: "box", margin: 7, widthConstraint: { minimum: 118 }, labelHighlightBold: false },
-      edges: { arrows: { to: { enabled: true, scaleFactor: 0.55 } }, arrowStrikethrough: false },
+      edges: { smooth: { type: "cubicBezier", forceDirection: "horizontal", roundness: 0.5 }, arrowStrikethrough: false },
     });
     this.network.on("click", (event) => this.clicked(event));
     this.network.on("doubleClick", (event) => {
@@ -37,7 +38,7 @@ class GraphCanvas {
     this.network.on("dragEnd", (event) => event.nodes.length && this.actions.moved?.(this.network.getPositions()));
     this.network.on("hoverNode", () => (this.stage.style.cursor = "pointer"));
     this.network.on("blurNode", () => (this.stage.style.cursor = ""));
-    this.network.on("resize", () => this.fit());
+    this.network.on("resize", () => requestAnimationFrame(() => this.fit()));
     // The wheel scrolls the page, as over anything else; with Ctrl, or as a pinch, it zooms.
     this.stage.addEventListener("wheel", (event) => event.ctrlKey || event.stopPropagation(), { capture: true });
   }
@@ -48,11 +49,9 @@ class GraphCanvas {
     const theme = { ink: style.color, paper: style.backgroundColor, face: style.fontFamily };
     const current = this.network.getPositions();
     const positions = layOut(drawing.nodes, { ...drawing.positions, ...current });
-    const pairs = new Set(drawing.edges.map((edge) => JSON.stringify([edge.from, edge.to])));
-    const isTwoWay = (edge) => pairs.has(JSON.stringify([edge.to, edge.from]));
 
     replace(this.nodes, drawing.nodes.map((node) => ({ ...node, ...positions[node.id], ...nodeLook(node, theme) })));
-    replace(this.edges, drawing.edges.map((edge) => ({ ...edge, ...edgeLook(edge, isTwoWay(edge), theme) })));
+    replace(this.edges, drawing.edges.map((edge) => ({ ...edge, ...edgeLook(edge, theme) })));
     this.legend.replaceChildren(
       ...Object.entries(drawing.legend).map(([words, colour]) => {
         const swatch = element("i");
@@ -63,12 +62,24 @@ class GraphCanvas {
     );
     this.notes.textContent = drawing.notes.join(" ");
     this.panel.hidden = true;
-    if (drawing.nodes.some((node) => !current[node.id] && !this.isInView(positions[node.id]))) this.fit();
-    else if (!Object.keys(current).length) this.fit();
+    const added = drawing.nodes.filter((node) => !current[node.id]);
+    const hasShrunk = drawing.nodes.length < Object.keys(current).length;
+    if (hasShrunk || added.length === drawing.nodes.length || added.some((node) => !this.isInView(positions[node.id]))) {
+      this.fit();
+    }
   }
 
+  // vis-network's own `fit` measures boxes, which have no size until they have been painted.
   fit() {
-    this.network.fit({ maxZoomLevel: 1.1, minZoomLevel: 0.05 });
+    const positions = Object.values(this.network.getPositions());
+    if (!positions.length || !this.stage.clientWidth) return;
+    const [across, down] = ["x", "y"].map((axis) => {
+      const values = positions.map((position) => position[axis]);
+      const [low, high] = [Math.min(...values), Math.max(...values)];
+      return { middle: (low + high) / 2, span: high - low };
+    });
+    const scale = Math.min(this.stage.clientWidth / (across.span + 200), this.stage.clientHeight / (down.span + 64), 1.1);
+    this.network.moveTo({ position: { x: across.middle, y: down.middle }, scale });
   }
 
   isInView(position) {
@@ -91,15 +102,16 @@ class GraphCanvas {
         expand && node.expandable && button("Expand", () => expand(node.account)),
         navigator.clipboard && button("Copy", () => navigator.clipboard.writeText(node.account)),
       ]);
-    } else if (edge?.facts) {
+    } else if (edge?.sections) {
       this.describe(edge, event, [transfers && button("Show transfers", () => transfers(edge))]);
     }
   }
 
   describe(item, event, buttons) {
     this.panel.replaceChildren(
-      element("strong", {}, item.heading),
-      ...item.facts.map((fact) => element("div", {}, fact)),
+      ...item.sections.map(([heading, ...lines]) =>
+        element("section", {}, element("strong", {}, heading), ...lines.map((line) => element("div", {}, line))),
+      ),
       element("p", {}, ...buttons.filter(Boolean)),
     );
     // On the side away from the click, so that it never covers what it describes.
@@ -126,17 +138,15 @@ function nodeLook(node, { ink, paper, face }) {
   };
 }
 
-function edgeLook(edge, isTwoWay, { ink, paper, face }) {
+function edgeLook(edge, { ink, paper, face }) {
   return {
     color: { color: blend("#8A94A0", paper, 0.65), highlight: "#2580BF", hover: "#2580BF", inherit: false },
-    font: { color: ink, face, size: 12, strokeWidth: 4, strokeColor: paper, align: "horizontal" },
-    dashes: !edge.facts,
+    font: { color: ink, face, size: 13, strokeWidth: 4, strokeColor: paper, align: "horizontal" },
+    dashes: !edge.sections,
     labelHighlightBold: false,
     selectionWidth: 0.5,
     hoverWidth: 0.5,
-    smooth: isTwoWay
-      ? { enabled: true, type: "curvedCW", roundness: 0.07 }
-      : { enabled: true, type: "cubicBezier", forceDirection: "horizontal", roundness: 0.55 },
+    arrows: { to: { enabled: true, scaleFactor: 0.45 }, from: { enabled: Boolean(edge.twoWay), scaleFactor: 0.35 } },
   };
 }
 

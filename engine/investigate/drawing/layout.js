@@ -1,6 +1,6 @@
 // Senders stand left of the account that they were reached from, and receivers right of it.
 const COLUMN_WIDTH = 340;
-const ROW_HEIGHT = 54;
+const ROW_HEIGHT = 50;
 
 /** Positions by node id. Nodes in `known` stay where they are, and the others take the nearest free rows. */
 function layOut(nodes, known) {

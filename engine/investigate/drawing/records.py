@@ -14,7 +14,8 @@ from engine.investigate.transfers import hidden_in_words
 Record = dict[str, Any]
 
 THINNEST, THICKEST = 1.0, 8.0
-ASSETS_LISTED = 6
+ASSETS_LISTED = 4
+_SIDES = {-1: "sender", 1: "receiver"}
 _COLOUR_OF_STATUS = {"known fraud": "fraud", "known normal": "normal", "unreviewed": "unlabelled"}
 _LEGEND_WORDS = {"normal": "known normal", "unlabelled": "not flagged"}
 
@@ -30,12 +31,11 @@ class Drawing(TypedDict):
 
 
 def draw_graph(graph: EgoGraph) -> Drawing:
-    nodes, edges = [], list(_edges(graph))
-    for account, node in graph.nodes.to_dict("index").items():
-        nodes.append(_node(str(account), node))
-    for account, node in graph.nodes.to_dict("index").items():
-        for side, noun in ((-1, "sender"), (1, "receiver")):
-            if count := node[f"more_{noun}s"]:
+    accounts = {str(account): node for account, node in graph.nodes.to_dict("index").items()}
+    nodes, edges = [_node(account, node) for account, node in accounts.items()], _edges(graph)
+    for account, node in accounts.items():
+        for side, noun in _SIDES.items():
+            if node["expanded"] and (count := node[f"more_{noun}s"]):
                 anchor, rest = _id("account", account), _id(noun, account)
                 label = "+ " + wording.counted(count, f"more {noun}")
                 nodes.append({"id": rest, "account": account, "label": label, "anchor": anchor, "side": side})
@@ -52,13 +52,17 @@ def _id(*parts: Hashable) -> str:
 
 def _node(account: str, node: dict[Hashable, Any]) -> Record:
     status, service = node["status"], node["service"] if pd.notna(node["service"]) else None
-    as_service = service and status in ("unreviewed", "known normal")
+    as_service = service and status in ("unreviewed", "known normal", "service")
     score = f"score {node['score']:.2f}" if pd.notna(node["score"]) else "not scored"
     caption = service if as_service else score if status == "unreviewed" else status
+    more = {noun: count for noun in _SIDES.values() if (count := node[f"more_{noun}s"])}
+    if more and not node["expanded"]:
+        caption = f"{caption} · {sum(more.values()):,} more"
     facts = [
         f"{status.capitalize()}, {score}",
         *([f"Service: {service}. Hops stop here."] if service else []),
         f"{wording.counted(node['received'], 'transfer')} in, {node['sent']:,} out",
+        *(f"{wording.counted(count, noun)} not drawn" for noun, count in more.items()),
         f"Last active {wording.utc(node['last_seen'])}",
     ]
     return {
@@ -68,27 +72,27 @@ def _node(account: str, node: dict[Hashable, Any]) -> Record:
         "colour": palette.STATUS["service" if as_service else _COLOUR_OF_STATUS.get(status, status)],
         "anchor": _id("account", node["anchor"]) if node["side"] else None,
         "side": node["side"],
-        "heading": account,
-        "facts": facts,
+        "sections": [[account, *facts]],  # what a click shows: each a heading and its lines
         "expandable": (node["more_senders"], node["more_receivers"]) != (0, 0),
     }
 
 
-def _edges(graph: EgoGraph) -> Iterator[Record]:
+def _edges(graph: EgoGraph) -> list[Record]:
+    """One line for each pair of accounts, which runs the way of the larger flow and may have two arrows."""
     amounts: dict[tuple[str, str], list[str]] = {}
     for row in graph.amounts.to_dict("records"):
-        worth = wording.usd(row["value_usd"])
-        line = f"{wording.amount(row['amount'], row['name'])} ({worth})"
+        line = f"{wording.amount(row['amount'], row['name'])} ({wording.usd(row['value_usd'])})"
         amounts.setdefault((row["sender"], row["receiver"]), []).append(line)
     sizes = graph.edges["size"].to_numpy(np.float64)
     widths = THINNEST + (THICKEST - THINNEST) * np.sqrt(sizes / (sizes.max(initial=0) or 1))
+    lines: dict[tuple[str, str], Record] = {}
     for edge, width in zip(graph.edges.to_dict("records"), widths, strict=True):
         sender, receiver = edge["sender"], edge["receiver"]
-        lines = amounts[sender, receiver]
-        if len(lines) > ASSETS_LISTED:
-            lines[ASSETS_LISTED:] = ["and " + wording.counted(len(lines) - ASSETS_LISTED, "more asset")]
-        times = dict.fromkeys(map(wording.utc, (edge["first"], edge["last"])))
-        yield {
+        section = _flow_section(edge, amounts[sender, receiver])
+        if larger := lines.get((receiver, sender)):
+            larger.update(twoWay=True, label=f"{larger['label']} ⇄", sections=[*larger["sections"], section])
+            continue
+        lines[sender, receiver] = {
             "id": _id("transfers", sender, receiver),
             "from": _id("account", sender),
             "to": _id("account", receiver),
@@ -96,13 +100,26 @@ def _edges(graph: EgoGraph) -> Iterator[Record]:
             "receiver": receiver,
             "label": edge["moved"],
             "width": round(float(width), 2),
-            "heading": f"{wording.short(sender)} → {wording.short(receiver)}",
-            "facts": [*lines, wording.counted(edge["transfers"], "transfer"), " to ".join(times)],
+            "sections": [section],
         }
+    return list(lines.values())
+
+
+def _flow_section(edge: dict[Hashable, Any], amounts: list[str]) -> list[str]:
+    rest = len(amounts) - ASSETS_LISTED
+    return [
+        f"{wording.short(edge['sender'])} → {wording.short(edge['receiver'])}",
+        *amounts[:ASSETS_LISTED],
+        *([f"and {wording.counted(rest, 'more asset')}"] if rest > 0 else []),
+        wording.counted(edge["transfers"], "transfer"),
+        " to ".join(dict.fromkeys(map(wording.utc, (edge["first"], edge["last"])))),
+    ]
 
 
 def _notes(graph: EgoGraph) -> Iterator[str]:
-    more = {noun: int(graph.nodes[f"more_{noun}s"].sum()) for noun in ("sender", "receiver")}
+    if filters := graph.only.in_words():
+        yield filters
+    more = {noun: int(graph.nodes[f"more_{noun}s"].sum()) for noun in _SIDES.values()}
     rest = [wording.counted(count, f"smaller {noun}") for noun, count in more.items() if count]
     if rest:
         yield f"Not drawn: {' and '.join(rest)}."
