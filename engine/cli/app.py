@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from engine import __version__
-from engine.cli import collect, dashboard, exports, ingest, simulate, tracing, workspace
+from engine.cli import collect, dashboard, exports, ingest, maintenance, simulate, tracing, workspace
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -16,6 +16,9 @@ app.command()(exports.export)
 app.command()(tracing.trace)
 app.command()(workspace.info)
 app.command()(dashboard.dashboard)
+app.command()(maintenance.backup)
+app.command()(maintenance.check)
+app.command()(maintenance.prune)
 app.command()(simulate.simulate)
 
 

@@ -15,6 +15,9 @@ from .keys import key_of as key_of
 from .keys import keys_of as keys_of
 from .keys import mix as mix
 from .ledger import Ledger as Ledger
+from .maintenance import backup as backup
+from .maintenance import check as check
+from .maintenance import prune as prune
 from .manifest import MANIFEST_NAME as MANIFEST_NAME
 from .manifest import flush as flush
 from .runs import REASON_SEPARATOR as REASON_SEPARATOR
