@@ -2,7 +2,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from engine.investigate import groups, groups_of, restore_members
+from engine.investigate import find_group, groups, groups_of, restore_members
 from engine.store import Casebook, keys_of
 from tests.builders import make_workspace, transfer
 from tests.run_builder import make_run
@@ -52,8 +52,7 @@ def test_a_removed_member_stays_out_after_retraining_until_restored(workspace):
     book = Casebook(workspace)
     groups_of(workspace, "c1")[0].remove(book, ["c1"])
     make_run(workspace)
-    (group,) = groups_of(workspace, "c2")
-    assert (group.members, group.removed) == (["c2", "c3"], ["c1"])
+    assert find_group(workspace, "collector collector").members == ["c2", "c3"]
     restore_members(book, ["c1"])
     assert groups_of(workspace, "c2")[0].members == ["c1", "c2", "c3"]
 

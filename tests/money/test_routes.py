@@ -78,6 +78,17 @@ def test_a_request_holds_one_services_deposits_and_no_notes(workspace, tmp_path)
     assert "Proportional tracing from scam" in deposit.method
 
 
+def test_a_request_leaves_out_a_bystanders_deposit(tmp_path):
+    transfers = [
+        transfer("scam", "exchange", 10_000, 0),
+        transfer("scam", "bystander", 1, 1),
+        transfer("employer", "bystander", 500, 2),
+        transfer("bystander", "exchange", 501, 3),
+    ]
+    (request,) = compliance_requests(trace(make_workspace(tmp_path, transfers, tags=TAGS), "scam"))
+    assert request.table().sender.tolist() == ["scam"]
+
+
 def test_a_requests_path_runs_through_a_swap(tmp_path):
     transfers = [
         transfer("scam", "mule", 10, 0),

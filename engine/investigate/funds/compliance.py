@@ -11,9 +11,14 @@ from engine.investigate.funds.moves import account_names
 from engine.investigate.funds.traces import Trace
 from engine.investigate.spreadsheet import write_csv
 
+# Mixing spreads specks of any sum over bystanders' deposits, and a request must not point at them.
+LEAST_SHARE_OF_DEPOSIT = 0.01
+LEAST_SHARE_OF_FUNDS = 0.001
 METHOD = (
     "Proportional tracing from {account}, forward in time, per asset and through swaps, for at most {hops} "
     "hops. Each payment out of an account carries the traced share of that account's observed balance. "
+    f"Deposits are left out if the traced part is under {LEAST_SHARE_OF_DEPOSIT:.0%} of the deposit and "
+    f"under {LEAST_SHARE_OF_FUNDS:.1%} of the funds. "
     "The path is the route that carried most. Ledgerhound data hash {data_hash}."
 )
 
@@ -76,6 +81,8 @@ def compliance_requests(trace: Trace) -> list[ComplianceRequest]:
     if trace.backward:
         raise LedgerhoundError("Requests to services are made from a forward trace.")
     steps = trace.cash_out_steps
+    traced, share = (steps.groupby("id")[column].transform("sum") for column in ("traced", "share"))
+    steps = steps[(traced >= LEAST_SHARE_OF_DEPOSIT * steps.amount) | (share >= LEAST_SHARE_OF_FUNDS)]
     by_service = steps.groupby(steps.far.map(trace.services["name"]))
     requests = [ComplianceRequest(trace, str(name), reached) for name, reached in by_service]
     return sorted(requests, key=lambda request: -request.steps.share.sum())

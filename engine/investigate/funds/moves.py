@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from engine.investigate.sizes import sizes
+from engine.investigate.transfers import in_full
 from engine.store import Kind, Ledger
 from engine.store.keys import Keys
 
@@ -29,7 +30,8 @@ def read_moves(
     Besides the stored columns: `time` in microseconds, `nft` (a code, 0 for none), `size` (see `sizes`), and
     `swap` (a code shared by the legs of a swap, else -1). Codes and sizes hold only within one frame.
     """
-    legs = ledger.legs(keys, list(dict.fromkeys([*_NUMBERS, "timestamp", "tx_hash", "nft_id", *extra])))
+    has_nfts = bool(ledger.assets.is_nft.any())
+    legs = ledger.legs(keys, list(dict.fromkeys([*_NUMBERS, "timestamp", *extra, *["nft_id"] * has_nfts])))
     if latest is not None and len(legs) > latest:
         accounts = legs["account"].to_numpy()
         legs = legs.filter(np.searchsorted(accounts, accounts, "right") - np.arange(len(legs)) <= latest)
@@ -38,15 +40,16 @@ def read_moves(
         legs = legs.filter(pc.invert(own))
     moves = legs.select([*_NUMBERS, *extra]).to_pandas()
     moves["time"] = legs["timestamp"].to_numpy().view(np.int64)
-    moves["nft"] = _codes(legs["nft_id"])
+    moves["nft"] = _codes(legs["nft_id"]) if has_nfts else 0
     moves["size"] = sizes(ledger, moves)
-    moves["swap"] = _swaps(moves, legs["tx_hash"])
+    moves["swap"] = _swaps(ledger, moves)
     return moves
 
 
 def payments(moves: pd.DataFrame) -> pd.DataFrame:
     """Without calls, dust and spam, which anyone can send to anyone."""
-    return moves[moves.kind == Kind.PAYMENT]
+    paid = moves.kind.to_numpy() == Kind.PAYMENT
+    return moves if paid.all() else moves[paid]
 
 
 def transfer_counts(ledger: Ledger, keys: Keys) -> Keys:
@@ -57,9 +60,7 @@ def transfer_counts(ledger: Ledger, keys: Keys) -> Keys:
 
 def described(ledger: Ledger, keys: Keys, ids: Iterable[int]) -> pd.DataFrame:
     """These transfers of these accounts as people read them, each once, oldest first."""
-    legs = ledger.legs(keys)
-    legs = legs.filter(pc.is_in(legs["id"], pa.array(np.fromiter(ids, np.int64))))
-    transfers = ledger.describe(legs).drop_duplicates("id")
+    transfers = in_full(ledger, keys, np.unique(np.fromiter(ids, np.int64)))
     return transfers.sort_values(["timestamp", "block", "position"], kind="stable", ignore_index=True)
 
 
@@ -81,7 +82,7 @@ def _codes(texts: pa.ChunkedArray) -> Keys:
     return texts.combine_chunks().dictionary_encode().indices.fill_null(-1).to_numpy().astype(np.int64) + 1
 
 
-def _swaps(moves: pd.DataFrame, hashes: pa.ChunkedArray) -> Keys:
+def _swaps(ledger: Ledger, moves: pd.DataFrame) -> Keys:
     """A swap is one transaction in which an account gives up one asset and gets another."""
     swaps = np.full(len(moves), -1)
     account, time, asset, outgoing = (moves[c].to_numpy() for c in ("account", "time", "asset", "outgoing"))
@@ -97,7 +98,9 @@ def _swaps(moves: pd.DataFrame, hashes: pa.ChunkedArray) -> Keys:
         return swaps
 
     legs = moves.iloc[rows]
-    tx = _codes(hashes.take(rows))
+    # Hashes are most of a ledger's bytes, so they are read only for the few legs that may be swaps.
+    hashes = ledger.legs(account[rows], ["id", "tx_hash"], ids=legs.id.to_numpy())
+    tx = _codes(hashes["tx_hash"].take(pc.index_in(pa.array(legs.id), hashes["id"])))
     # Without hashes, only an exchange with one counterparty at one instant can be told.
     deal = legs.groupby([instant[rows], tx, np.where(tx == 0, legs.counterparty, 0)]).ngroup()
     net_sent = legs.amount.where(legs.outgoing, -legs.amount).groupby([deal, legs.asset]).transform("sum")

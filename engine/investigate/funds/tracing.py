@@ -7,18 +7,20 @@ transfer that is reached by routes of different lengths appears once for each le
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
 
 from engine.errors import LedgerhoundError
-from engine.investigate.funds.moves import payments, read_moves
+from engine.investigate.funds.moves import asset_names, read_moves
 from engine.investigate.funds.pools import Pools
 from engine.investigate.funds.traces import Ending, Trace
 from engine.investigate.parties.histories import collected
-from engine.investigate.parties.services import declared_services, find_services
+from engine.investigate.parties.services import declared_services, sort_out_services
 from engine.investigate.standings import Standing, standing
-from engine.store import WorkspaceLike, key_of
+from engine.investigate.transfers import asset_keys, instant
+from engine.store import Kind, Ledger, WorkspaceLike, key_of
 from engine.store.keys import Keys
 
 DEFAULT_HOPS = 5
@@ -61,33 +63,67 @@ def trace(
     account's `transfers`, given by id, which may go either way. Each hop follows the `breadth` accounts that
     got most, and the others end as not followed.
     """
-    state = standing(workspace)
     if hops < 1 or breadth < 1:
         raise LedgerhoundError("A trace needs at least one hop, and at least one account in each.")
-    moves = own_moves(state, account)
-    chosen = moves.outgoing != backward
-    if ids := list(transfers):
-        chosen = moves.id.isin(ids)
-    if start is not None:
-        chosen &= moves.time >= _microseconds(start)
-    if end is not None:
-        chosen &= moves.time < _microseconds(end)
-    if asset is not None:
-        chosen &= moves.asset.isin(state.ledger.assets.index[state.ledger.assets.name == asset])
-    return Tracer(state, backward, hops, breadth).follow(account, moves, moves[chosen])
+    source = _Source(account, backward, tuple(transfers), start, end, asset)
+    return _trace(standing(workspace), source, hops, breadth)
 
 
-def traceable_assets(workspace: WorkspaceLike, account: str, backward: bool | None = None) -> list[str]:
-    """The assets that `account` sent, or received, or with None either: the most important first."""
+def starting_assets(
+    workspace: WorkspaceLike,
+    account: str,
+    *,
+    backward: bool = False,
+    transfers: Iterable[int] = (),
+    start: datetime | None = None,
+    end: datetime | None = None,
+) -> dict[str, bool]:
+    """The assets that such a trace would start from, the largest first, and whether each is priced."""
     state = standing(workspace)
-    moves = own_moves(state, account)
-    moves = moves[(moves.amount > 0) & ((moves.outgoing != backward) if backward is not None else True)]
-    importance = payments(moves).groupby("asset")["size"].sum().reindex(moves.asset.unique(), fill_value=0)
-    return state.ledger.assets.name[importance.sort_values(ascending=False, kind="stable").index].tolist()
+    chosen = _Source(account, backward, tuple(transfers), start, end).moves(state)
+    chosen = chosen.assign(size=chosen["size"] * (chosen.kind == Kind.PAYMENT), priced=chosen.value_usd > 0)
+    assets = chosen.groupby("asset").agg(size=("size", "sum"), priced=("priced", "all"))
+    assets = assets.sort_values("size", ascending=False, kind="stable")
+    return dict(zip(asset_names(state.ledger, assets.index), assets.priced.tolist(), strict=True))
+
+
+@dataclass(frozen=True)
+class _Source:
+    account: str
+    backward: bool
+    transfers: tuple[int, ...]
+    start: datetime | None
+    end: datetime | None
+    asset: str | None = None
+
+    def moves(self, state: Standing) -> pd.DataFrame:
+        moves = own_moves(state, self.account)
+        chosen = moves.id.isin(self.transfers) if self.transfers else moves.outgoing != self.backward
+        if self.start is not None:
+            chosen &= moves.time >= instant(self.start).astype(np.int64)
+        if self.end is not None:
+            chosen &= moves.time < instant(self.end).astype(np.int64)
+        if self.asset is not None:
+            keys = asset_keys(state.ledger, [self.asset])
+            if not len(keys):
+                raise LedgerhoundError(f"This workspace has no asset named {self.asset}.")
+            chosen &= moves.asset.isin(keys)
+        return moves[chosen & (moves.amount > 0)]
+
+
+@lru_cache(maxsize=4)
+def _trace(state: Standing, source: _Source, hops: int, breadth: int) -> Trace:
+    tracer = Tracer(state, source.backward, hops, breadth)
+    return tracer.follow(source.account, own_moves(state, source.account), source.moves(state))
 
 
 def own_moves(state: Standing, account: str) -> pd.DataFrame:
-    return read_moves(state.ledger, np.array([key_in(state, account)]))
+    return _own_moves(state.ledger, key_in(state, account))
+
+
+@lru_cache(maxsize=2)
+def _own_moves(ledger: Ledger, key: int) -> pd.DataFrame:
+    return read_moves(ledger, np.array([key]))
 
 
 def key_in(state: Standing, account: str) -> int:
@@ -111,7 +147,6 @@ class Tracer:
 
     def follow(self, account: str, moves: pd.DataFrame, chosen: pd.DataFrame) -> Trace:
         """Trace the `chosen` ones of the account's `moves` in full."""
-        chosen = chosen[chosen.amount > 0]
         weight = chosen.amount if chosen.asset.nunique() == 1 else chosen["size"].clip(lower=1e-12)
         chosen = chosen.assign(traced=chosen.amount, share=weight / weight.sum(), parent=-1)
         inward = chosen.outgoing == self.backward
@@ -121,10 +156,10 @@ class Tracer:
 
         arrivals = self._step(1, moves, chosen)
         for hop in range(1, self.hops + 1):
-            arrivals = self._stop(hop, arrivals)
+            arrivals, moves = self._stop(hop, arrivals)
             if arrivals.empty:
                 break
-            moves, onward = self._mix(hop, arrivals)
+            moves, onward = self._mix(hop, arrivals, moves)
             # These are traced in full from the start, so following them again would count them twice.
             again = onward.id.isin(chosen.id)
             self._end(hop, onward[again], Ending.RETURNED)
@@ -172,24 +207,26 @@ class Tracer:
             role="proceeds",
         )
 
-    def _stop(self, hop: int, arrivals: pd.DataFrame) -> pd.DataFrame:
-        """End what arrives where a trace goes no further, and return the rest."""
+    def _stop(self, hop: int, arrivals: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """End what arrives where a trace goes no further. Returns the rest, and its accounts' moves."""
         at_stop = arrivals.account.isin(self.stops)
         self._end(hop, arrivals[at_stop], Ending.KNOWN_FRAUD)
         arrivals = arrivals[~at_stop]
         shares = arrivals.groupby("account").share.sum()
         declared = shares.index.isin(declared_services(self.state).index)
         examined = shares[~declared].nlargest(self.breadth).index.union(shares.index[declared])
-        services = find_services(self.state, examined.to_numpy())
+        services, moves = sort_out_services(self.state, examined.to_numpy())
         self._services.append(services)
         at_service, left_out = arrivals.account.isin(services.index), ~arrivals.account.isin(examined)
         self._end(hop, arrivals[at_service], Ending.SERVICE)
         self._end(hop, arrivals[left_out], Ending.NOT_FOLLOWED)
-        return arrivals[~at_service & ~left_out]
+        return arrivals[~at_service & ~left_out], moves
 
-    def _mix(self, hop: int, arrivals: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    def _mix(
+        self, hop: int, arrivals: pd.DataFrame, moves: pd.DataFrame
+    ) -> tuple[pd.DataFrame, pd.DataFrame]:
         """End what stays in these accounts. Returns their legs, and those that carry traced funds on."""
-        pools = Pools(read_moves(self.state.ledger, arrivals.account.unique()))
+        pools = Pools(moves)
         legs = pools.legs
         brought = arrivals.groupby("id")[_CARRIED].sum().reindex(legs.id, fill_value=0.0)
         spread = pools.backward if self.backward else pools.forward
@@ -209,8 +246,3 @@ class Tracer:
         if len(funds) or not self._endings:
             totals = funds.groupby(["account", "asset"], as_index=False, sort=False)[_CARRIED].sum()
             self._endings.append(totals.assign(hop=hop, reason=reason.value)[_ENDING_COLUMNS])
-
-
-def _microseconds(moment: datetime) -> int:
-    """A time without a zone is UTC."""
-    return pd.Timestamp(moment).as_unit("us").asm8.astype(np.int64).item()

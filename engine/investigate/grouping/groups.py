@@ -34,12 +34,17 @@ class Group:
 
     id: str
     title: str
+    ties: list[str]  # every id that finds it
     kinds: list[str]
     members: list[str]
-    removed: list[str]
     unreviewed: int  # members with no label or verdict
+    known_fraud: int
     state: Standing
     rows: pd.DataFrame
+
+    @property
+    def by_behaviour(self) -> bool:
+        return self.kinds == [BEHAVIOUR]
 
     @cached_property
     def links(self) -> pd.DataFrame:
@@ -79,6 +84,11 @@ def groups_of(workspace: WorkspaceLike, account: str) -> list[Group]:
     return [group for group in groups(workspace) if account in group.members]
 
 
+def find_group(workspace: WorkspaceLike, id: str) -> Group | None:
+    """An id names one of a group's links, so it still finds the group after members have come and gone."""
+    return next((group for group in groups(workspace) if id in group.ties), None)
+
+
 def restore_members(casebook: Casebook, accounts: Iterable[str]) -> None:
     """Give these accounts back every link that was cut."""
     removed = casebook.removed_members()
@@ -110,7 +120,7 @@ def _groups(state: Standing) -> list[Group]:
     components = nx.connected_components(nx.Graph(zip(edges.tie, people, strict=True)))
     number_of = {node: number for number, nodes in enumerate(components) for node in nodes}
     settled = {*state.labels.index, *verdicts.index}
-    removed_from = removed.groupby("group").account.agg(list).to_dict()
+    known = set(state.known_fraud.tolist())
 
     found = []
     rows_of = rows.groupby(rows.tie.map(number_of)).indices
@@ -125,15 +135,16 @@ def _groups(state: Standing) -> list[Group]:
             Group(
                 id=tie[main],
                 title=title + (f", and {counted(len(names) - 1, 'more link')}" if len(names) > 1 else ""),
+                ties=names.tolist(),
                 kinds=sorted(set(kind)),
                 members=members,
-                removed=sorted({name for each in names for name in removed_from.get(each, [])} - {*members}),
                 unreviewed=len(set(key) - settled),
+                known_fraud=len(set(key) & known),
                 state=state,
                 rows=rows.iloc[rows_of[number]],
             )
         )
-    return sorted(found, key=lambda g: (g.kinds == [BEHAVIOUR], -g.unreviewed, -len(g.members), g.id))
+    return sorted(found, key=lambda g: (g.by_behaviour, -g.unreviewed, -len(g.members), g.id))
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,17 +3,29 @@
 import numpy as np
 import pandas as pd
 
-from engine.investigate.funds.moves import HOUR, account_names, as_times, asset_names, payments
+from engine.investigate.funds.moves import (
+    HOUR,
+    account_names,
+    as_times,
+    asset_names,
+    payments,
+    transfer_counts,
+)
 from engine.investigate.funds.tracing import own_moves
-from engine.investigate.parties.services import CUSTODIAL_KINDS, declared_services, find_services, is_suspect
+from engine.investigate.parties.services import (
+    CUSTODIAL_KINDS,
+    declared_services,
+    find_services,
+    is_suspect,
+)
 from engine.investigate.parties.tags import CHAIN_KINDS
 from engine.investigate.standings import Standing, standing
 from engine.store import Kind, WorkspaceLike
 
 TOP_UP_SHARE_OF_TYPICAL = 0.25
 TOP_UP_HOURS = 6
-# Telling a service from a person means reading its transfers, which a hub's senders are too many for.
-EXAMINED_SENDERS = 2_000
+# Telling a service from a person means reading its transfers, so only the busiest senders are examined.
+EXAMINED_SENDERS = 500
 
 
 def victims(workspace: WorkspaceLike, account: str, limit: int = 5_000) -> pd.DataFrame:
@@ -76,16 +88,17 @@ def victims(workspace: WorkspaceLike, account: str, limit: int = 5_000) -> pd.Da
     ].reset_index(drop=True)
 
 
-def roles(state: Standing, moves: pd.DataFrame, examined: int = EXAMINED_SENDERS) -> pd.DataFrame:
+def roles(state: Standing, moves: pd.DataFrame) -> pd.DataFrame:
     """The payments that these accounts received, each with a `role`, which is the first that fits of:
 
     "trade", "mint", "exchange withdrawal", "service payment", "suspect", "gas top-up" and "victim". Behind a
     withdrawal there may be a victim too, but only the exchange can name them.
     """
     received = payments(moves[~moves.outgoing])
-    senders = received.groupby("counterparty")["size"].sum()
+    keys = received.counterparty.unique()
+    senders = pd.Series(transfer_counts(state.ledger, keys), keys)
     declared = senders.index[senders.index.isin(declared_services(state).index)]
-    services = find_services(state, senders.nlargest(examined).index.union(declared).to_numpy())
+    services = find_services(state, senders.nlargest(EXAMINED_SENDERS).index.union(declared).to_numpy())
     sender = received.counterparty
     marked_victim = sender.isin(state.verdicts.index[state.verdicts.verdict == "victim"])
     tests = {

@@ -52,19 +52,32 @@ def find_services(state: Standing, keys: Keys) -> pd.DataFrame:
 
     A deposit address takes the `name` of the service that sweeps it.
     """
-    found, moves = _without_deposit_addresses(state, np.unique(keys))
-    if moves.empty:
-        return found
-    sweeps = _sweeps(moves[~moves.account.isin(found.index)])
+    return sort_out_services(state, keys, read_all=False)[0]
+
+
+def sort_out_services(
+    state: Standing, keys: Keys, read_all: bool = True
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """`find_services`, and the moves of the other accounts, which had to be read anyway."""
+    found, moves = _without_deposit_addresses(state, np.unique(keys), read_all)
+    if len(moves):
+        moves = moves[~moves.account.isin(found.index)]
+        found = pd.concat([found, *_deposit_addresses(state, moves)])
+    return found, moves[~moves.account.isin(found.index)]
+
+
+def _deposit_addresses(state: Standing, moves: pd.DataFrame) -> list[pd.DataFrame]:
+    sweeps = _sweeps(moves)
     if sweeps.empty:
-        return found
-    operators, _ = _without_deposit_addresses(state, sweeps.counterparty.unique())
+        return []
+    sweeps = sweeps[~is_suspect(state, sweeps.index.to_numpy())]
+    operators, _ = _without_deposit_addresses(state, sweeps.counterparty.unique(), read_all=False)
     sweeps = sweeps.join(operators[operators.kind.isin(CUSTODIAL_KINDS)], on="counterparty", how="inner")
     why = [
         f"Passed its whole balance to {short(name)} {count:,} times, each within a day of a receipt."
         for name, count in zip(sweeps["name"], sweeps.sweeps, strict=True)
     ]
-    return pd.concat([found, service_table(sweeps.index, "deposit address", sweeps["name"].array, True, why)])
+    return [service_table(sweeps.index, "deposit address", sweeps["name"].array, True, why)]
 
 
 @lru_cache(maxsize=4)
@@ -86,20 +99,25 @@ def _token_contracts(ledger: Ledger) -> Keys:
     return keys_of(ledger.assets.contract.dropna().unique().tolist())
 
 
-def _without_deposit_addresses(state: Standing, keys: Keys) -> tuple[pd.DataFrame, pd.DataFrame]:
+def _without_deposit_addresses(
+    state: Standing, keys: Keys, read_all: bool
+) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The services, and the moves that were read to find them."""
     ledger, declared = state.ledger, declared_services(state)
     is_declared = pd.Index(keys).isin(declared.index)
     open_keys = keys[~is_declared & ~is_suspect(state, keys)]
     counts = transfer_counts(ledger, open_keys)
     huge, is_token = counts >= ALWAYS_HUB_TRANSFERS, pd.Index(open_keys).isin(_token_contracts(ledger))
-    moves = read_moves(ledger, open_keys[~huge & ~is_token & (counts >= CONTRACT_CALLERS)], ["memo"])
+    doubtful = open_keys[~huge & ~is_token & (counts >= CONTRACT_CALLERS)]
+    others = np.setdiff1d(keys[~is_declared], open_keys[huge | is_token])
+    moves = read_moves(ledger, others if read_all else doubtful, ["memo"])
     reasons = [
         ("contract", pd.Series("It is a token's contract.", open_keys[is_token])),
         ("hub", pd.Series(counts[huge], open_keys[huge]).map("Has {:,} transfers.".format)),
     ]
-    if len(moves):
-        reasons += [("contract", _contracts(moves)), ("hub", _hubs(state, payments(moves)))]
+    if len(doubtful):
+        examined = moves[moves.account.isin(doubtful)]
+        reasons += [("contract", _contracts(examined)), ("hub", _hubs(state, payments(examined)))]
     inferred = [
         service_table(why.index, kind, account_names(ledger, why.index), True, why.array)
         for kind, why in reasons

@@ -1,0 +1,61 @@
+"""An account's direct and indirect exposure to known fraud."""
+
+import pandas as pd
+import streamlit as st
+
+from dashboard.components import tables
+from dashboard.components.messages import nothing_here
+from dashboard.components.money.wording import amounts, percent
+from engine.investigate import exposure
+from engine.store import Workspace
+
+HOPS = 3
+SHOWN_SOURCES = 200
+_DIRECTIONS = {"received": "Received from", "sent": "Sent to"}
+
+
+def show_exposure(workspace: Workspace, account: str) -> None:
+    found = exposure(workspace, account, HOPS)
+    totals, sources = found.totals, found.sources.head(SHOWN_SOURCES)
+    if totals.empty:
+        nothing_here("No payments", "This account has only calls, dust or spam, which expose it to nothing.")
+        return
+    st.caption(
+        f"The part of its payments that came from known fraud or went to it, directly or within {HOPS} hops. "
+        "Dust and spam do not count, and nothing is followed through a service."
+    )
+    rows = totals.assign(
+        direction=totals.direction.str.capitalize(),
+        total=amounts(totals.total, totals.asset),
+        **{name: _part(totals, name) for name in ("direct", "indirect", "unknown")},
+    )
+    columns = {
+        "direction": "Payments",
+        "total": tables.amount_column("Total"),
+        "direct": tables.amount_column("Direct"),
+        "indirect": tables.amount_column("Indirect", "Through other accounts, split in proportion."),
+        "unknown": tables.amount_column("Cannot tell", "It ends in histories that are not in the data."),
+    }
+    tables.show_table(rows, columns, "exposure_totals", most_rows=8)
+    if sources.empty:
+        st.caption("No known fraud account lies within reach.")
+        return
+    rows = sources.assign(
+        direction=sources.direction.map(_DIRECTIONS), moved=amounts(sources.amount, sources.asset)
+    )
+    columns = {
+        "direction": "Payments",
+        "account": tables.Account("Known fraud"),
+        "hop": tables.count_column("Hops away"),
+        "moved": tables.amount_column("Amount"),
+    }
+    tables.show_table(rows, columns, "exposure_sources", most_rows=8)
+    if len(found.sources) > len(sources):
+        st.caption(f"The first {SHOWN_SOURCES} of {len(found.sources):,} rows.")
+
+
+def _part(totals: pd.DataFrame, name: str) -> list[str]:
+    return [
+        "not traced" if pd.isna(share) else f"{amount} ({percent(share)})" if share else "none"
+        for amount, share in zip(amounts(totals[name], totals.asset), totals[f"{name}_share"], strict=True)
+    ]

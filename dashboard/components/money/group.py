@@ -1,0 +1,119 @@
+"""The list of groups, and one group with its members and evidence."""
+
+import pandas as pd
+import streamlit as st
+
+from dashboard.components import tables
+from dashboard.components.casework import (
+    current_casebook,
+    describe_accounts,
+    done,
+    verdict_controls,
+)
+from dashboard.components.controls import lazy_tabs
+from dashboard.components.messages import page_header
+from dashboard.components.review import account_columns, review_table
+from dashboard.components.text import plain
+from dashboard.components.transfers import csv_button, transfer_table
+from dashboard.links import go, link
+from engine import wording
+from engine.investigate import Group, restore_members
+
+PAGE_ROWS = 50
+
+
+def list_groups(groups: list[Group]) -> None:
+    table, footer = st.container(), st.container(horizontal=True, vertical_alignment="center")
+    with footer:
+        st.caption(f"{wording.counted(len(groups), 'group')}, those with most left to review first.")
+        offset = tables.paged(len(groups), PAGE_ROWS, f"groups_page_{len(groups)}")
+    shown = groups[offset : offset + PAGE_ROWS]
+    rows = pd.DataFrame(
+        {
+            "title": [group.title for group in shown],
+            "members": [len(group.members) for group in shown],
+            "unreviewed": [group.unreviewed for group in shown],
+            "known": [group.known_fraud for group in shown],
+            "kinds": [", ".join(group.kinds).capitalize() for group in shown],
+        },
+        index=[group.id for group in shown],
+    )
+    columns = {
+        "title": tables.Button("Group", lambda row: go("groups", group=row.name), 440),
+        "members": tables.count_column("Members"),
+        "unreviewed": tables.count_column("To review"),
+        "known": tables.count_column("Known fraud"),
+        "kinds": "Linked by",
+    }
+    with table:
+        tables.show_table(rows, columns, "groups", most_rows=13)
+
+
+def show_group(group: Group) -> None:
+    title, back = st.columns([5, 1], vertical_alignment="center")
+    counts = f"{wording.counted(len(group.members), 'member')}, {group.unreviewed:,} to review."
+    with title:
+        page_header(plain(group.title), f"{counts} {_meaning(group)}")
+    with back, st.container(horizontal_alignment="right"):
+        link("groups", "All groups", ":material/arrow_back:")
+    sections = {"Members": _show_members, "Links and evidence": _show_links}
+    lazy_tabs({name: lambda show=show: show(group) for name, show in sections.items()}, key="part")
+
+
+def _meaning(group: Group) -> str:
+    if group.by_behaviour:
+        return "They act alike, which does not show that one person runs them."
+    return "Transfers link them. Remove any that do not belong before deciding on all."
+
+
+def _show_members(group: Group) -> None:
+    def remove(ticked: list[str]) -> None:
+        if st.button("Remove from group", icon=":material/person_remove:", disabled=not ticked):
+            group.remove(current_casebook(), ticked)
+            tables.clear_selection("group_members")
+            done(f"Removed {describe_accounts(ticked)} from the group.")
+        menu = st.popover(f"Decide on all {len(group.members):,}", icon=":material/done_all:")
+        with menu.container(horizontal=True, gap="xsmall"):
+            verdict_controls(group.members, "group_all")
+
+    kinds = group.links.groupby("member").kind.agg(lambda kinds: ", ".join(sorted({*kinds})).capitalize())
+    details = kinds.reindex(group.members, fill_value="Others link to it").to_frame("linked_by")
+    columns = account_columns()
+    last = {"linked_by": "Linked by", "top_reason": columns.pop("top_reason")}
+    review_table(group.members, "group_members", columns=columns | last, details=details, more_actions=remove)
+
+
+def _show_links(group: Group) -> None:
+    links = group.links
+    rows = links.assign(kind=links.kind.str.capitalize())
+    columns = {
+        "member": tables.Account("Member"),
+        "kind": "Link",
+        "anchor": tables.Account("With"),
+        **({"memo": "Memo"} if (links.memo != "").any() else {}),
+        "detail": "Evidence",
+    }
+    tables.show_table(rows, columns, "group_links", selectable=True, most_rows=6)
+    ticked = tables.selected(links, "group_links")
+    transfers = group.transfers(ticked if len(ticked) else None)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if len(transfers):
+            st.caption(f"The transfers behind {'the ticked' if len(ticked) else 'all'} links.")
+        csv_button("Links as CSV", "group-links", lambda: links.drop(columns="evidence"))
+    if len(transfers):
+        transfer_table(transfers, "group_transfers", most_rows=6)
+
+
+def offer_restoring() -> None:
+    """Every removed account is offered, since a removal can dissolve the group that it was made in."""
+    book = current_casebook()
+    removed = book.removed_members().account.unique().tolist()
+    if not removed:
+        return
+    with st.popover(
+        f"{wording.counted(len(removed), 'account')} removed from groups", icon=":material/undo:"
+    ):
+        chosen = st.multiselect("Accounts to put back", removed, width=420)
+        if st.button("Put back", disabled=not chosen):
+            restore_members(book, chosen)
+            done(f"Put back {describe_accounts(chosen)}.")
