@@ -13,6 +13,12 @@ from engine.store.keys import Keys
 from engine.store.tokens import KNOWN_TOKENS
 
 USAGE_COLUMNS = ["account", "asset", "outgoing", "amount"]
+HOLDINGS = pa.schema(
+    dict.fromkeys(("account", "asset", "transfers", "payments", "receipts"), pa.int64())
+    | {"log_paid": pa.float64()}
+)
+"""What each account did with each asset. Payments and receipts move more than nothing."""
+
 DUST_SHARE_OF_TYPICAL = 1 / 250
 NEVER_DUST_USD = 5.0
 SPAM_MIN_RECEIVERS = 10
@@ -26,26 +32,34 @@ class Kind(IntEnum):
     SPAM = 3
 
 
-def asset_usage(legs: pa.Table) -> pd.DataFrame:
-    """One partition's counts for each asset. They add up over partitions."""
+def holdings_of(legs: pa.Table) -> pa.Table:
+    """`HOLDINGS` of legs that have the `USAGE_COLUMNS`."""
     moving = pc.greater(legs["amount"], 0)
     sent = pc.and_(moving, legs["outgoing"])
-    holders = (
-        legs.select(["account", "asset", "outgoing"])
-        .append_column("sent", sent)
-        .append_column("received", pc.and_not(moving, legs["outgoing"]))
-        .append_column("log_amount", pc.ln(pc.if_else(sent, legs["amount"], None)))
-        .group_by(["account", "asset"], use_threads=False)
-        .aggregate([("outgoing", "sum"), ("sent", "any"), ("received", "any"), ("log_amount", "mean")])
-        .to_pandas()
-    )
+    counts = [legs["outgoing"], sent, pc.and_not(moving, sent), pc.ln(pc.if_else(sent, legs["amount"], 1.0))]
+    return _totals(pa.table([legs["account"], legs["asset"], *counts], HOLDINGS.names))
+
+
+def add_holdings(stored: pa.Table, added: pa.Table) -> pa.Table:
+    return _totals(pa.concat_tables([stored, added])) if len(stored) else added
+
+
+def _totals(rows: pa.Table) -> pa.Table:
+    holder, counts = HOLDINGS.names[:2], HOLDINGS.names[2:]
+    totals = rows.group_by(holder, use_threads=False).aggregate([(name, "sum") for name in counts])
+    return totals.rename_columns(HOLDINGS.names).cast(HOLDINGS)
+
+
+def asset_usage(holdings: pa.Table) -> pd.DataFrame:
+    """One partition's counts for each asset. They add up over partitions."""
+    holders = holdings.to_pandas()
     counts = {
-        "transfers": holders.outgoing_sum.astype(np.int64),
-        "senders": holders.sent_any,
-        "receivers": holders.received_any,
-        "passed_on": holders.sent_any & holders.received_any,
+        "transfers": holders.transfers,
+        "senders": holders.payments > 0,
+        "receivers": holders.receipts > 0,
+        "passed_on": (holders.payments > 0) & (holders.receipts > 0),
         # Each sender has one vote, so that a flood of dust cannot make dust typical.
-        "log_amounts": holders.log_amount_mean,
+        "log_amounts": holders.log_paid / holders.payments.clip(lower=1),
     }
     return pd.DataFrame(counts).groupby(holders.asset).sum()
 

@@ -10,17 +10,21 @@ from operator import xor
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from engine.progress import Progress, silent
-from engine.store.assets import USAGE_COLUMNS, asset_usage, profile_assets
+from engine.store.accounts import merge_accounts, summarise_accounts
+from engine.store.assets import asset_usage, holdings_of, profile_assets
 from engine.store.files import new_name, write_table
-from engine.store.keys import column_keys
+from engine.store.identity import identify
+from engine.store.keys import column_keys, is_among, partition_of
 from engine.store.ledger import Ledger
 from engine.store.manifest import Manifest
-from engine.store.partitions import Merge, merge_accounts, partition_bits
-from engine.store.schema import TABLES, conform
+from engine.store.order import sort_legs
+from engine.store.partitions import Merge, Merged, Partition, checksum, partition_bits
+from engine.store.schema import LEGS, TABLES, TRANSFERS, conform
 from engine.store.spill import Spill, in_chunks, spill
 from engine.workers import thread_count, workers
 
@@ -52,9 +56,14 @@ class Change:
         if name in ("accounts", "labels"):
             self._count_accounts()
         if name == "prices":
-            ledger = self.ledger
-            usages = [asset_usage(ledger.partition(number, USAGE_COLUMNS)) for number in ledger.partitions]
-            self._put_assets(ledger.assets, usages)
+            self._profile_assets_again()
+
+    def put_values(self, usd: pd.Series) -> None:
+        """Give transfers, by id, a value where their source gave none. It replaces an earlier one."""
+        if len(usd):
+            stored = self.ledger.table("valuations").to_pandas().set_index("id").usd
+            usd = pd.concat([stored, usd]).groupby(level=0).last()
+            self.put_table("valuations", pa.table({"id": usd.index, "usd": usd.to_numpy()}))
 
     def add_transfers(
         self, tables: Iterable[pa.Table], progress: Progress = silent, scheduler: str | None = None
@@ -69,34 +78,67 @@ class Change:
                 return Counter()
             expected = self.manifest.counts["transfers"] + sum(each.transfers for each in spills)
             bits = max(self.manifest.partition_bits, partition_bits(expected))
-            merge = Merge(
-                self.folder, self.manifest, bits, [s.legs for s in spills], [s.hashes for s in spills]
-            )
             merged = []
-            for partition in pool.map(merge, range(1 << bits)):
+            for partition in pool.map(Merge(self.folder, self.manifest, bits, spills), range(1 << bits)):
                 merged.append(partition)
                 progress("Sorting transfers by account", len(merged) / (1 << bits))
         added = sum((Counter(partition.added) for partition in merged), Counter[int]())
-        if not added:
-            return added
-        self.update(
-            partition_bits=bits,
-            legs=[partition.legs for partition in merged],
-            hashes=[partition.hashes for partition in merged],
-            counts=self.manifest.counts | {"transfers": self.manifest.counts["transfers"] + added.total()},
-            checksum=reduce(xor, (partition.checksum for partition in merged), self.manifest.checksum),
-        )
-        accounts = pa.concat_tables(partition.accounts for partition in merged)
-        self.put_table("accounts", merge_accounts(self.ledger.accounts, accounts))
+        if added:
+            self._take_in(merged, bits, added.total())
+        self.put_values(pd.concat(partition.late_values for partition in merged))
         assets = pd.concat([self.ledger.assets[spills[0].assets.columns], *(s.assets for s in spills)])
         traits = ["is_nft", "has_own_values"]
         assets[traits] = assets[traits].eq(True).groupby("key").transform("any")
         self._put_assets(assets[~assets.index.duplicated()].sort_index(), [p.usage for p in merged])
         return added
 
+    def remove_transfers(self, transfers: pa.Table) -> None:
+        """Take out superseded transfers, given as they were added. This rewrites their partitions."""
+        if len(transfers) == 0:
+            return
+        keys = identify(conform(transfers, TRANSFERS))
+        bits = self.manifest.partition_bits
+        for number in np.unique(partition_of(keys.names["key"].to_numpy(), bits)).tolist():
+            partition = Partition(self.folder, self.manifest, bits, number)
+            legs = partition.read(partition.segments("legs"), LEGS)
+            is_gone = is_among(legs["id"].to_numpy(), keys.content)
+            self._replace_legs(partition, sort_legs(legs.filter(~is_gone)), legs.filter(is_gone))
+        self._profile_assets_again()
+
+    def _take_in(self, merged: list[Merged], bits: int, transfers: int) -> None:
+        self.update(
+            partition_bits=bits,
+            legs=[partition.legs for partition in merged],
+            hashes=[partition.hashes for partition in merged],
+            holdings=[partition.holdings for partition in merged],
+        )
+        self._count_transfers(transfers, reduce(xor, (partition.checksum for partition in merged)))
+        accounts = pa.concat_tables(partition.accounts for partition in merged)
+        self.put_table("accounts", merge_accounts(self.ledger.accounts, accounts))
+
+    def _replace_legs(self, partition: Partition, kept: pa.Table, gone: pa.Table) -> None:
+        for kind, table in (("legs", kept), ("holdings", holdings_of(kept))):
+            segments = list(getattr(self.manifest, kind) or [[]] * len(self.manifest.legs))
+            segments[partition.number] = partition.write(kind, table)
+            self.update(**{kind: segments})
+        self._count_transfers(-int(gone["outgoing"].to_numpy().sum()), checksum(gone))
+        accounts = self.ledger.accounts
+        is_here = partition_of(self.ledger.keys, partition.bits) == partition.number
+        recounted = summarise_accounts(kept, accounts.filter(is_here))
+        self.put_table("accounts", merge_accounts(accounts.filter(~is_here), recounted))
+
+    def _profile_assets_again(self) -> None:
+        bits, numbers = self.manifest.partition_bits, self.ledger.partitions
+        holdings = (Partition(self.folder, self.manifest, bits, number).holdings() for number in numbers)
+        self._put_assets(self.ledger.assets, [asset_usage(each) for each in holdings])
+
     def _put_assets(self, assets: pd.DataFrame, usages: list[pd.DataFrame]) -> None:
         priced = self.ledger.table("prices")["asset"].unique().to_numpy()
         self.put_table("assets", pa.Table.from_pandas(profile_assets(assets, usages, priced).reset_index()))
+
+    def _count_transfers(self, more: int, their_checksum: int) -> None:
+        counts = self.manifest.counts | {"transfers": self.manifest.counts["transfers"] + more}
+        self.update(counts=counts, checksum=self.manifest.checksum ^ their_checksum)
 
     def _count_accounts(self) -> None:
         ledger = self.ledger

@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from engine.errors import LedgerhoundError
-from engine.store.keys import Keys, find
+from engine.store.keys import Keys, is_among
 from engine.store.manifest import flush
 
 ROW_GROUP_ROWS = 16_384
@@ -62,16 +62,31 @@ def segment_rows(path: Path) -> int:
         return _index(path)[0].num_rows
 
 
-def read_segment(path: Path, columns: Sequence[str], keys: Keys | None = None) -> pa.Table:
-    """Read a segment, or only the rows of the sorted `keys`. The key column must come first."""
+def read_segment(
+    path: Path, columns: Sequence[str], keys: Keys | None = None, ids: Keys | None = None
+) -> pa.Table:
+    """Read a segment, or only the rows of the sorted `keys`, and of those only the `ids`.
+
+    With `keys`, the key column must come first; with `ids`, the `id` column must be among the columns.
+    """
     with reading(path):
         metadata, lowest, highest = _index(path)
         file = pq.ParquetFile(path, metadata=metadata, page_checksum_verification=True)
         if keys is None:
             return file.read(columns, use_threads=False)
         groups = np.flatnonzero(np.searchsorted(keys, highest, "right") > np.searchsorted(keys, lowest))
+        if ids is not None:
+            ends = np.cumsum([metadata.row_group(group).num_rows for group in groups])
+            hits = is_among(file.read_row_groups(groups.tolist(), ["id"])["id"].to_numpy(), ids)
+            groups = groups[np.unique(np.searchsorted(ends, np.flatnonzero(hits), "right"))]
         table = file.read_row_groups(groups.tolist(), columns)
-    return table.filter(find(keys, table.column(0).to_numpy()) >= 0)
+    stored_keys = table.column(0).to_numpy()
+    if len(keys) == 1:
+        start, end = np.searchsorted(stored_keys, keys[0]), np.searchsorted(stored_keys, keys[0], "right")
+        table = table.slice(start, end - start)
+    else:
+        table = table.filter(is_among(stored_keys, keys))
+    return table if ids is None else table.filter(is_among(table["id"].to_numpy(), ids))
 
 
 def write_table(path: Path, table: pa.Table) -> None:

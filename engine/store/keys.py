@@ -5,14 +5,18 @@ from collections.abc import Iterable
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 KEY_BITS = 63
 Keys = NDArray[np.int64]
 
+_BLOCK_ROWS = 16_384  # few enough for `mix` to work within the processor's cache
+_SIEVE_BITS = 24
+
 
 def key_of(text: str) -> int:
-    """The key of an account name, transaction hash or asset: 63 bits of its MD5."""
+    """The key of an account's or asset's name: 63 bits of its MD5."""
     digest = hashlib.md5(text.encode(), usedforsecurity=False).digest()
     return int.from_bytes(digest[8:], "little") >> 1
 
@@ -32,20 +36,54 @@ def column_keys(texts: pa.Array | pa.ChunkedArray) -> Keys:
         return keys.fetchnumpy()["key"]
 
 
+def reference_keys(texts: pa.Array) -> Keys:
+    """Keys for hashes and ids, which are too many for MD5: `mix` of their 8-byte words. A null has key 0."""
+    keys = np.zeros(len(texts), np.int64)
+    if texts.null_count == len(texts):
+        return keys
+    sizes = pc.binary_length(texts).fill_null(0).to_numpy()
+    widths = -(-sizes // 8)
+    for width in np.flatnonzero(np.bincount(widths)[1:]) + 1:
+        rows = np.flatnonzero(widths == width)
+        padded = pc.ascii_rpad(texts if len(rows) == len(texts) else texts.take(rows), 8 * width)
+        words = np.frombuffer(padded.buffers()[2], "<u8", len(rows) * width).reshape(-1, width)
+        keys[rows] = mix(sizes[rows], *words.T)
+    return keys
+
+
 def mix(*columns: NDArray[np.integer] | int) -> Keys:
     """One well-spread key for each row of the integer columns (SplitMix64's finaliser, chained)."""
+    arrays = np.broadcast_arrays(*map(np.atleast_1d, columns))
+    keys = np.empty(arrays[0].shape, np.int64)
+    for start in range(0, len(keys), _BLOCK_ROWS):
+        block = slice(start, start + _BLOCK_ROWS)
+        keys[block] = _mix([array[block] for array in arrays])
+    return keys
+
+
+def _mix(columns: list[NDArray[np.integer]]) -> NDArray[np.uint64]:
     state = np.zeros(1, np.uint64)
     for column in columns:
-        state = state + np.asarray(column).astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
+        state = state + column.astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
         state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
         state = (state ^ (state >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
         state ^= state >> np.uint64(31)
-    return (state >> np.uint64(1)).astype(np.int64)
+    return state >> np.uint64(1)
 
 
 def partition_of(keys: Keys, bits: int) -> Keys:
     """Partitions are ranges of keys, so reading them in turn meets the accounts in key order."""
     return keys >> (KEY_BITS - bits)
+
+
+def is_among(keys: Keys, wanted: Keys) -> NDArray[np.bool_]:
+    """`np.isin` for well-spread keys: their low bits rule most of them out at once."""
+    low_bits = (1 << min(_SIEVE_BITS, len(wanted).bit_length() + 6)) - 1
+    sieve = np.zeros(low_bits + 1, bool)
+    sieve[wanted & low_bits] = True
+    found = sieve[keys & low_bits]
+    found[found] = pc.is_in(keys[found], pa.array(wanted)).to_numpy(zero_copy_only=False)
+    return found
 
 
 def find(sorted_keys: Keys, keys: Keys) -> Keys:

@@ -13,19 +13,16 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from engine.store.assets import USAGE_COLUMNS, Kind, asset_usage, classify, profile_assets
+from engine.store.assets import USAGE_COLUMNS, Kind, asset_usage, classify, holdings_of, profile_assets
 from engine.store.files import read_segment, read_table
-from engine.store.keys import Keys, find, key_of, keys_of, partition_of
+from engine.store.keys import Keys, find, keys_of, partition_of, reference_keys
 from engine.store.manifest import Manifest
+from engine.store.order import sort_legs
 from engine.store.schema import HASHES, LEG_ORDER, LEGS, TABLES, conform
-from engine.store.values import VALUE_COLUMNS, usd_values
+from engine.store.values import VALUE_COLUMNS, Prices, usd_values
 
 LEG_COLUMNS = [*(name for name in LEGS.names if name not in ("occurrence", "source_id")), "kind"]
 _DERIVED = {"value_usd", "kind"}
-
-
-def sort_legs(legs: pa.Table) -> pa.Table:
-    return legs.sort_by([(name, "ascending") for name in LEG_ORDER])
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,10 +63,20 @@ class Ledger:
         assets = self.table("assets").to_pandas().set_index("key")
         if self.cutoff is None:
             return assets
-        usages = (asset_usage(self.partition(number, USAGE_COLUMNS)) for number in self.partitions)
+        usages = (
+            asset_usage(holdings_of(self.partition(number, USAGE_COLUMNS))) for number in self.partitions
+        )
         prices = self.table("prices")
         priced = prices.filter(pc.less(prices["timestamp"], self.cutoff))["asset"].unique().to_numpy()
         return profile_assets(assets, usages, priced)
+
+    @cached_property
+    def prices(self) -> Prices:
+        return Prices.from_table(self.table("prices"))
+
+    @cached_property
+    def _valuations(self) -> pa.Table:
+        return self.table("valuations")
 
     @cached_property
     def labels(self) -> pd.DataFrame:
@@ -103,14 +110,14 @@ class Ledger:
         """All legs of one partition, in `LEG_ORDER`."""
         return self._read([self.manifest.legs[number]], columns, None)
 
-    def legs(self, keys: Keys, columns: Sequence[str] = LEG_COLUMNS) -> pa.Table:
-        """The legs of these accounts, in `LEG_ORDER`. For a hub, ask for few columns.
+    def legs(self, keys: Keys, columns: Sequence[str] = LEG_COLUMNS, ids: Keys | None = None) -> pa.Table:
+        """The legs of these accounts, in `LEG_ORDER`. For a hub, ask for few columns or only some `ids`.
 
         `value_usd` is the full valuation, null where unpriced, and `kind` holds `Kind` numbers.
         """
         keys = np.unique(keys)
         numbers = np.unique(partition_of(keys, self.manifest.partition_bits))
-        return self._read([self.manifest.legs[number] for number in numbers], columns, keys)
+        return self._read([self.manifest.legs[number] for number in numbers], columns, keys, ids)
 
     def describe(self, legs: pa.Table) -> pd.DataFrame:
         """Legs with all `LEG_COLUMNS` as people read them: names for keys, and a sender and a receiver."""
@@ -137,14 +144,20 @@ class Ledger:
 
     def transaction(self, tx_hash: str) -> pd.DataFrame:
         """The transfers of one transaction, described from their senders' side."""
-        key = np.array([key_of(tx_hash)])
+        key = reference_keys(pa.array([tx_hash]))
         segments = self.manifest.hashes[partition_of(key, self.manifest.partition_bits)[0]]
         found = [read_segment(self.folder / name, HASHES.names, key) for name in segments]
-        legs = self.legs(pa.concat_tables([HASHES.empty_table(), *found])["account"].to_numpy())
-        return self.describe(legs.filter(pc.and_(legs["outgoing"], pc.equal(legs["tx_hash"], tx_hash))))
+        senders = pa.concat_tables([HASHES.empty_table(), *found])["account"].to_numpy()
+        brief = self.legs(senders, ["id", "tx_hash"])
+        legs = self.legs(senders, ids=brief["id"].filter(pc.equal(brief["tx_hash"], tx_hash)).to_numpy())
+        return self.describe(legs.filter(legs["outgoing"]))
 
-    def _read(self, partitions: list[list[str]], columns: Sequence[str], keys: Keys | None) -> pa.Table:
+    def _read(
+        self, partitions: list[list[str]], columns: Sequence[str], keys: Keys | None, ids: Keys | None = None
+    ) -> pa.Table:
         needed = {"account", *columns}
+        if ids is not None:
+            needed.add("id")
         if needed & _DERIVED:
             needed |= {*VALUE_COLUMNS}
         if self.cutoff is not None:
@@ -154,7 +167,7 @@ class Ledger:
         stored = [name for name in LEGS.names if name in needed]
         tables = []
         for segments in partitions:
-            found = [read_segment(self.folder / name, stored, keys) for name in segments]
+            found = [read_segment(self.folder / name, stored, keys, ids) for name in segments]
             found = [table for table in found if len(table)]
             tables += [sort_legs(pa.concat_tables(found))] if len(found) > 1 else found
         legs = pa.concat_tables(tables) if tables else LEGS.empty_table().select(stored)
@@ -163,7 +176,7 @@ class Ledger:
         return (self._derive(legs) if needed & _DERIVED else legs).select(columns)
 
     def _derive(self, legs: pa.Table) -> pa.Table:
-        values = usd_values(legs, self.table("prices"), self.table("valuations"))
+        values = usd_values(legs, self.prices, self._valuations)
         asset_rows = self.assets.index.get_indexer(pd.Index(legs["asset"].to_numpy()))
         kinds = classify(self.assets, asset_rows, legs["amount"].to_numpy(), values)
         legs = legs.drop_columns("value_usd").append_column("value_usd", pa.array(values, from_pandas=True))

@@ -20,6 +20,7 @@ class Manifest:
     partition_bits: int = 0
     legs: list[list[str]] = field(default_factory=lambda: [[]])  # each partition's segments
     hashes: list[list[str]] = field(default_factory=lambda: [[]])
+    holdings: list[list[str]] = field(default_factory=list)  # sums of the legs, to spare reading them
     tables: dict[str, str] = field(default_factory=dict)
     counts: dict[str, int] = field(
         default_factory=lambda: dict.fromkeys(("transfers", "accounts", "fraud", "normal"), 0)
@@ -29,7 +30,7 @@ class Manifest:
     retired: dict[str, float] = field(default_factory=dict)  # when each replaced file left the manifest
 
     def files(self) -> set[str]:
-        segments = (name for partition in self.legs + self.hashes for name in partition)
+        segments = (name for partition in self.legs + self.hashes + self.holdings for name in partition)
         return {*segments, *self.tables.values()}
 
 

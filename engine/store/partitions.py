@@ -9,15 +9,15 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from engine.errors import LedgerhoundError
-from engine.store.assets import USAGE_COLUMNS, asset_usage
-from engine.store.duplicates import IDENTITY_COLUMNS, number_new_legs
-from engine.store.files import read_segment, write_segment
-from engine.store.keys import partition_of
-from engine.store.ledger import sort_legs
+from engine.store.accounts import summarise_accounts
+from engine.store.assets import HOLDINGS, USAGE_COLUMNS, add_holdings, asset_usage, holdings_of
+from engine.store.duplicates import IDENTITY_COLUMNS, content_keys, late_values, number_new_legs
+from engine.store.files import read_segment, segment_rows, write_segment
+from engine.store.keys import Keys, is_among, partition_of
 from engine.store.manifest import Manifest
-from engine.store.schema import HASHES, LEGS, TABLES, conform
-from engine.store.spill import BUCKET_BITS, read_spills
+from engine.store.order import sort_legs
+from engine.store.schema import HASHES, LEGS, conform
+from engine.store.spill import BUCKET_BITS, Spill, read_spills
 
 PARTITION_LEGS = 3_000_000
 MAX_SEGMENTS = 6
@@ -27,14 +27,75 @@ MAX_SEGMENTS = 6
 class Merged:
     legs: list[str]
     hashes: list[str]
+    holdings: list[str]
     accounts: pa.Table  # counts over the added legs only
     usage: pd.DataFrame
     added: dict[int, int]  # transfers, by source
+    late_values: pd.Series
     checksum: int
 
 
 def partition_bits(transfers: int) -> int:
     return min((2 * transfers // PARTITION_LEGS).bit_length(), BUCKET_BITS)
+
+
+def checksum(legs: pa.Table) -> int:
+    return int(np.bitwise_xor.reduce(legs["id"].filter(legs["outgoing"]).to_numpy()))
+
+
+@dataclass(frozen=True)
+class Partition:
+    """One partition's stored rows, when there are `1 << bits` partitions: as in `manifest`, or more."""
+
+    folder: Path
+    manifest: Manifest
+    bits: int
+    number: int
+
+    @property
+    def is_splitting(self) -> bool:
+        return self.bits != self.manifest.partition_bits
+
+    def segments(self, kind: str) -> list[str]:
+        by_partition = getattr(self.manifest, kind)
+        return by_partition[self.number >> (self.bits - self.manifest.partition_bits)] if by_partition else []
+
+    def read(self, segments: list[str], schema: pa.Schema, columns: list[str] | None = None) -> pa.Table:
+        columns = columns or schema.names
+        found = [read_segment(self.folder / name, columns) for name in segments]
+        table = pa.concat_tables([schema.empty_table().select(columns), *found])
+        if not self.is_splitting:
+            return table
+        return table.filter(partition_of(table.column(0).to_numpy(), self.bits) == self.number)
+
+    def holdings(self) -> pa.Table:
+        if self.segments("holdings"):
+            return self.read(self.segments("holdings"), HOLDINGS)
+        return holdings_of(self.read(self.segments("legs"), LEGS, USAGE_COLUMNS))
+
+    def legs_like(self, contents: Keys) -> pa.Table:
+        """The stored legs with any of these content keys. Most additions have none, and read little."""
+        segments = [
+            name
+            for name in self.segments("legs")
+            if is_among(content_keys(read_segment(self.folder / name, ["id", "occurrence"])), contents).any()
+        ]
+        legs = self.read(segments, LEGS, IDENTITY_COLUMNS)
+        return legs.filter(is_among(content_keys(legs), contents)) if segments else legs
+
+    def write(self, kind: str, table: pa.Table) -> list[str]:
+        return [write_segment(self.folder, kind, table)] if len(table) else []
+
+    def extend(self, kind: str, added: pa.Table, sort: Callable[[pa.Table], pa.Table]) -> list[str]:
+        """The segments with sorted rows added. When there are too many, the smaller ones become one."""
+        segments = self.segments(kind)
+        kept = 0 if self.is_splitting else len(segments)
+        if len(added) and kept >= MAX_SEGMENTS:
+            first, *rest = (segment_rows(self.folder / name) for name in segments)
+            kept = int(first > sum(rest) + len(added))
+        if segments[kept:]:
+            added = sort(pa.concat_tables([self.read(segments[kept:], added.schema), added]))
+        return segments[:kept] + self.write(kind, added)
 
 
 @dataclass(frozen=True)
@@ -44,93 +105,36 @@ class Merge:
     folder: Path
     manifest: Manifest
     bits: int
-    leg_spills: list[Path]
-    hash_spills: list[Path]
+    spills: list[Spill]
 
     def __call__(self, number: int) -> Merged:
-        parent = number >> (self.bits - self.manifest.partition_bits)
-        leg_segments, hash_segments = self.manifest.legs[parent], self.manifest.hashes[parent]
-        columns = list(dict.fromkeys(IDENTITY_COLUMNS + USAGE_COLUMNS))
-        stored = self._stored(leg_segments, LEGS, columns, number)
-        incoming = read_spills(self.leg_spills, number, self.bits)
-        occurrence = number_new_legs(incoming, stored)
-        added = incoming.drop_columns("id").append_column("id", pc.add(incoming["id"], occurrence))
-        added = added.append_column("occurrence", pa.array(occurrence))
-        added = sort_legs(added if occurrence.min(initial=0) >= 0 else added.filter(occurrence >= 0))
-        sent = added.select(["id", "source"]).filter(added["outgoing"])
-        hashes = read_spills(self.hash_spills, number, self.bits)
+        partition = Partition(self.folder, self.manifest, self.bits, number)
+        legs, names, hashes = (
+            read_spills([getattr(spill, kind) for spill in self.spills], number, self.bits)
+            for kind in ("legs", "names", "hashes")
+        )
+        stored = partition.legs_like(legs["id"].to_numpy())
+        values = late_values(legs if len(stored) else legs.slice(0, 0), stored)
+        legs = sort_legs(_new_legs(legs, stored))
+        holdings = add_holdings(partition.holdings(), holdings_of(legs))
         return Merged(
-            legs=self._extend(leg_segments, "legs", added.select(LEGS.names), number, sort_legs),
-            hashes=self._extend(hash_segments, "hashes", _sort_hashes(hashes), number, _sort_hashes),
-            accounts=_summarise_accounts(added),
-            usage=asset_usage(pa.concat_tables(legs.select(USAGE_COLUMNS) for legs in (stored, added))),
-            added=sent["source"].to_pandas().value_counts().to_dict(),
-            checksum=int(np.bitwise_xor.reduce(sent["id"].to_numpy())),
+            legs=partition.extend("legs", conform(legs, LEGS), sort_legs),
+            hashes=partition.extend("hashes", _sort_hashes(hashes), _sort_hashes),
+            holdings=partition.write("holdings", holdings),
+            accounts=summarise_accounts(legs, names),
+            usage=asset_usage(holdings),
+            added=legs["source"].filter(legs["outgoing"]).to_pandas().value_counts().to_dict(),
+            late_values=values,
+            checksum=checksum(legs),
         )
 
-    def _stored(self, segments: list[str], schema: pa.Schema, columns: list[str], number: int) -> pa.Table:
-        found = [read_segment(self.folder / name, columns) for name in segments]
-        table = pa.concat_tables([schema.empty_table().select(columns), *found])
-        if self.bits == self.manifest.partition_bits:
-            return table
-        return table.filter(partition_of(table.column(0).to_numpy(), self.bits) == number)
 
-    def _extend(
-        self,
-        segments: list[str],
-        kind: str,
-        added: pa.Table,
-        number: int,
-        sort: Callable[[pa.Table], pa.Table],
-    ) -> list[str]:
-        splitting = self.bits != self.manifest.partition_bits
-        if segments and (splitting or (len(added) and len(segments) >= MAX_SEGMENTS)):
-            stored = self._stored(segments, added.schema, added.column_names, number)
-            segments, added = [], sort(pa.concat_tables([stored, added]))
-        return [*segments, write_segment(self.folder, kind, added)] if len(added) else segments
+def _new_legs(incoming: pa.Table, stored: pa.Table) -> pa.Table:
+    occurrence = number_new_legs(incoming, stored)
+    legs = incoming.drop_columns("id").append_column("id", pc.add(incoming["id"], occurrence))
+    legs = legs.append_column("occurrence", pa.array(occurrence))
+    return legs if occurrence.min(initial=0) >= 0 else legs.filter(occurrence >= 0)
 
 
 def _sort_hashes(hashes: pa.Table) -> pa.Table:
     return hashes.take(np.argsort(hashes["key"].to_numpy())).cast(HASHES)
-
-
-def _summarise_accounts(legs: pa.Table) -> pa.Table:
-    keys = legs["account"].to_numpy()
-    _, starts, counts = np.unique(keys, return_index=True, return_counts=True)
-    names = legs["name"].take(starts)
-    clashes = pc.not_equal(legs["name"], legs["name"].take(np.repeat(starts, counts)))
-    if pc.any(clashes).as_py():
-        raise key_clash(legs["name"].filter(clashes)[0].as_py())
-    sent = np.add.reduceat(legs["outgoing"].to_numpy(), starts, dtype=np.int64)
-    summary = {
-        "key": keys[starts],
-        "account": names,
-        "received": counts - sent,
-        "sent": sent,
-        "first_seen": legs["timestamp"].take(starts),
-        "last_seen": legs["timestamp"].take(starts + counts - 1),
-    }
-    return conform(pa.table(summary), TABLES["accounts"])
-
-
-def merge_accounts(stored: pa.Table, added: pa.Table) -> pa.Table:
-    """Combine two account tables, each sorted by key."""
-    if len(stored) == 0 or len(added) == 0:
-        return stored if len(stored) else added
-    both = pa.concat_tables([stored, added]).combine_chunks()
-    both = both.take(np.argsort(both["key"].to_numpy(), kind="stable"))
-    keys = both["key"].to_numpy()
-    starts = np.flatnonzero(np.diff(keys, prepend=-1))
-    names = both["account"].take(starts)
-    clashes = pc.not_equal(names, both["account"].take(np.append(starts[1:], len(keys)) - 1))
-    if pc.any(clashes).as_py():
-        raise key_clash(names.filter(clashes)[0].as_py())
-    rules = {"received": np.add, "sent": np.add, "first_seen": np.minimum, "last_seen": np.maximum}
-    totals = {name: rule.reduceat(both[name].to_numpy(), starts) for name, rule in rules.items()}
-    return conform(pa.table({"key": keys[starts], "account": names} | totals), TABLES["accounts"])
-
-
-def key_clash(account: str) -> LedgerhoundError:
-    return LedgerhoundError(
-        f"Account {account!r} has the same 63-bit key as another account, so one workspace cannot hold both."
-    )

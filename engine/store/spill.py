@@ -10,20 +10,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from engine.store.files import new_name
-from engine.store.keys import Keys, column_keys, keys_of, mix, partition_of
+from engine.store.identity import Identities, identify
+from engine.store.keys import Keys, partition_of
 from engine.store.schema import LEGS, TRANSFERS, conform
 
 BUCKET_BITS = 8
 CHUNK_ROWS = 1_000_000
-# Explorers print 15 digits of an amount that another file gives in full, so identity keeps 28 bits of it.
-_IGNORED_AMOUNT_BITS = 24
 
 
 @dataclass(frozen=True)
 class Spill:
-    """Two Arrow files with one record batch for each bucket of keys."""
+    """Three Arrow files with one record batch for each bucket of keys."""
 
-    legs: Path
+    legs: Path  # without the columns that are all null
+    names: Path
     hashes: Path
     transfers: int
     assets: pd.DataFrame
@@ -38,61 +38,63 @@ def in_chunks(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
             waiting.append(conform(table.slice(start, CHUNK_ROWS), TRANSFERS))
             rows += len(waiting[-1])
             if rows >= CHUNK_ROWS:
-                yield pa.concat_tables(waiting).combine_chunks()
+                yield pa.concat_tables(waiting)
                 waiting, rows = [], 0
     if waiting:
-        yield pa.concat_tables(waiting).combine_chunks()
-
-
-def asset_keys(chain: pa.Array, contract: pa.Array, symbol: pa.Array) -> Keys:
-    """An asset is its chain, contract and symbol."""
-    columns = (pa.chunked_array([column]).combine_chunks() for column in (chain, contract, symbol))
-    encoded = (column.fill_null("").dictionary_encode() for column in columns)
-    return mix(*(keys_of(names.dictionary.to_pylist())[names.indices.to_numpy()] for names in encoded))
+        yield pa.concat_tables(waiting)
 
 
 def spill(folder: Path, transfers: pa.Table) -> Spill:
-    sender, receiver, tx, nft, source_id = (
-        column_keys(transfers[name]) for name in ("sender", "receiver", "tx_hash", "nft_id", "source_id")
+    keys = identify(transfers)
+    count = len(transfers)
+    shared = {"asset": keys.asset, "id": keys.content, "source_id": keys.source_id}
+    shared |= {"source": transfers["source"].fill_null(0), "value_usd": transfers["value_usd"]}
+    for name in LEGS.names:
+        if name not in shared and name in TRANSFERS.names and transfers[name].null_count < count:
+            shared[name] = transfers[name]
+
+    accounts = np.concatenate([keys.sender, keys.receiver])
+    order, ends = _by_bucket(accounts)
+    own = {
+        "account": accounts[order],
+        "counterparty": np.concatenate([keys.receiver, keys.sender])[order],
+        "outgoing": order < count,
+    }
+    details = pa.table(shared).combine_chunks().take(np.where(order < count, order, order - count))
+    legs = pa.table(own | dict(zip(details.column_names, details.columns, strict=True)))
+    hashes = pa.table({"key": keys.tx, "account": keys.sender}).filter(keys.tx != 0)
+    return Spill(
+        legs=_write(folder, legs, ends),
+        names=_sort_and_write(folder, keys.names),
+        hashes=_sort_and_write(folder, hashes),
+        transfers=count,
+        assets=_assets(transfers, keys),
     )
-    asset = asset_keys(*(transfers[name].combine_chunks() for name in ("chain", "asset_contract", "asset")))
-    amount = transfers["amount"].to_numpy().view(np.int64)
-    rounded = (amount + (1 << _IGNORED_AMOUNT_BITS - 1)) >> _IGNORED_AMOUNT_BITS
-    time = transfers["timestamp"].to_numpy().view(np.int64)
-    hashed = tx != 0
-    # One bit is left free, so that adding the occurrence number cannot overflow.
-    content = mix(np.where(hashed, tx, time), np.where(hashed, rounded, amount), sender, receiver, asset, nft)
-    computed = {"asset": asset, "id": content >> 1, "source_id": source_id}
-    computed["source"] = transfers["source"].fill_null(0).to_numpy()
-    shared = {name: transfers[name] for name in LEGS.names if name in TRANSFERS.names} | computed
-    sides = [(sender, receiver, True, "sender"), (receiver, sender, False, "receiver")]
-    legs = pa.concat_tables(
-        pa.table(
-            {"account": own, "counterparty": other, "outgoing": np.full(len(own), outgoing)}
-            | shared
-            | {"name": transfers[role]}
-        )
-        for own, other, outgoing, role in sides
-    )
-    hashes = pa.table({"key": tx[hashed], "account": sender[hashed]})
-    return Spill(_write(folder, legs), _write(folder, hashes), len(transfers), _assets(transfers, asset))
 
 
-def _assets(transfers: pa.Table, keys: Keys) -> pd.DataFrame:
-    firsts = pd.Series(keys).drop_duplicates()
+def _assets(transfers: pa.Table, keys: Identities) -> pd.DataFrame:
+    firsts = pd.Series(keys.asset).drop_duplicates()
     assets = transfers.select(["chain", "asset_contract", "asset"]).take(firsts.index.to_numpy()).to_pandas()
     assets = assets.set_axis(["chain", "contract", "symbol"], axis=1).set_axis(pd.Index(firsts, name="key"))
     return assets.assign(
-        is_nft=assets.index.isin(keys[pc.is_valid(transfers["nft_id"]).to_numpy()]),
-        has_own_values=assets.index.isin(keys[transfers["value_usd"].to_numpy() > 0]),
+        is_nft=assets.index.isin(pd.unique(keys.asset[pc.is_valid(transfers["nft_id"]).to_numpy()])),
+        has_own_values=assets.index.isin(pd.unique(keys.asset[transfers["value_usd"].to_numpy() > 0])),
     )
 
 
-def _write(folder: Path, table: pa.Table) -> Path:
-    buckets = partition_of(table.column(0).to_numpy(), BUCKET_BITS).astype(np.uint8)
-    ends = np.bincount(buckets, minlength=1 << BUCKET_BITS).cumsum()
-    columns = [column.combine_chunks() for column in table.take(np.argsort(buckets, kind="stable")).columns]
-    batch = pa.record_batch(columns, schema=table.schema)
+def _by_bucket(keys: Keys) -> tuple[Keys, Keys]:
+    """The order that groups rows by bucket, and where each bucket ends in it."""
+    buckets = partition_of(keys, BUCKET_BITS).astype(np.uint8)
+    return np.argsort(buckets, kind="stable"), np.bincount(buckets, minlength=1 << BUCKET_BITS).cumsum()
+
+
+def _sort_and_write(folder: Path, table: pa.Table) -> Path:
+    order, ends = _by_bucket(table["key"].to_numpy())
+    return _write(folder, table.take(order), ends)
+
+
+def _write(folder: Path, table: pa.Table, ends: Keys) -> Path:
+    batch = pa.record_batch([column.combine_chunks() for column in table.columns], schema=table.schema)
     path = folder / new_name("spill", "arrow")
     options = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
     with pa.ipc.new_file(path, table.schema, options=options) as writer:
@@ -104,9 +106,10 @@ def _write(folder: Path, table: pa.Table) -> Path:
 def read_spills(paths: Iterable[Path], partition: int, bits: int) -> pa.Table:
     """What the spill files hold for one partition."""
     width = 1 << (BUCKET_BITS - bits)
-    batches = []
+    tables = []
     for path in paths:
         with pa.OSFile(str(path)) as file:
             reader = pa.ipc.open_file(file, options=pa.ipc.IpcReadOptions(use_threads=False))
-            batches += [reader.get_batch(partition * width + bucket) for bucket in range(width)]
-    return pa.Table.from_batches(batches).combine_chunks()
+            batches = [reader.get_batch(partition * width + bucket) for bucket in range(width)]
+            tables.append(pa.Table.from_batches(batches))
+    return pa.concat_tables(tables, promote_options="default").combine_chunks()

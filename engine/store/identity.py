@@ -1,0 +1,54 @@
+"""What makes two rows the same transfer, or the same asset. This is part of the workspace format."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from engine.store.keys import Keys, column_keys, keys_of, mix, reference_keys
+
+# Explorers print 15 digits of an amount that another file gives in full, so identity keeps 28 bits of it.
+_IGNORED_AMOUNT_BITS = 24
+
+
+@dataclass(frozen=True)
+class Identities:
+    """The keys of each row of a table of transfers. An absent hash or id has key 0."""
+
+    sender: Keys
+    receiver: Keys
+    asset: Keys
+    tx: Keys
+    source_id: Keys
+    content: Keys  # the transfer's id, less its occurrence number
+    names: pa.Table  # key and account, once for each account
+
+
+def asset_keys(chain: pa.Array, contract: pa.Array, symbol: pa.Array) -> Keys:
+    """An asset is its chain, contract and symbol."""
+    parts = []
+    for column in (chain, contract, symbol):
+        names = column.dictionary_encode(null_encoding="encode")
+        parts.append(keys_of(name or "" for name in names.dictionary.to_pylist())[names.indices.to_numpy()])
+    return mix(*parts)
+
+
+def identify(transfers: pa.Table) -> Identities:
+    """A transfer with a hash is the same at any time, since files round times differently."""
+    both = pa.concat_arrays([*transfers["sender"].chunks, *transfers["receiver"].chunks]).dictionary_encode()
+    account_keys = column_keys(both.dictionary)
+    sender, receiver = np.split(account_keys[both.indices.to_numpy()], 2)
+    tx, nft, source_id = map(reference_keys, _arrays(transfers, "tx_hash", "nft_id", "source_id"))
+    asset = asset_keys(*_arrays(transfers, "chain", "asset_contract", "asset"))
+    amount = transfers["amount"].to_numpy().view(np.int64)
+    rounded = (amount + (1 << _IGNORED_AMOUNT_BITS - 1)) >> _IGNORED_AMOUNT_BITS
+    time = transfers["timestamp"].to_numpy().view(np.int64)
+    hashed = tx != 0
+    content = mix(np.where(hashed, tx, time), np.where(hashed, rounded, amount), sender, receiver, asset, nft)
+    names = pa.table({"key": account_keys, "account": both.dictionary})
+    # One bit is left free, so that adding the occurrence number cannot overflow.
+    return Identities(sender, receiver, asset, tx, source_id, content >> 1, names)
+
+
+def _arrays(table: pa.Table, *names: str) -> list[pa.Array]:
+    return [table[name].combine_chunks() for name in names]
