@@ -12,7 +12,6 @@ from dashboard.components.messages import nothing_here, page_header
 from dashboard.components.review import review_table
 from dashboard.components.text import plain
 from dashboard.components.transfers import csv_button, transfer_table
-from dashboard.links import link
 from engine import wording
 from engine.investigate import case_list, case_report, search, transfers_by_id
 from engine.store import CASE_STATUSES, Case, Casebook
@@ -30,11 +29,11 @@ def show_case(book: Casebook, case: Case) -> None:
             horizontal=True, horizontal_alignment="right", vertical_alignment="center", gap="xsmall"
         ),
     ):
-        link("cases", "All cases", ":material/arrow_back:")
+        with st.popover("Rename", icon=":material/edit:"):
+            _field(book, case, "title", partial(st.text_input, "Title", case.title, required=True, width=360))
         csv_button("CSV", f"case-{case.id}", lambda: case_list(book.workspace, [case.id]))
         _report_menu(book, case)
     with st.container(horizontal=True, gap="xsmall"):
-        _field(book, case, "title", lambda **more: st.text_input("Title", case.title, required=True, **more))
         position = CASE_STATUSES.index(case.status)
         _field(
             book,

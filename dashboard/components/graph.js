@@ -4,7 +4,7 @@ export default function ({ data, parentElement, setStateValue, setTriggerValue }
   const stored = JSON.parse(sessionStorage.getItem(storageKey));
   if (!parentElement.graph) {
     const root = parentElement.appendChild(document.createElement("div"));
-    root.style.setProperty("--stage-height", "clamp(380px, 100vh - 340px, 900px)");
+    root.style.setProperty("--stage-height", "clamp(380px, 100vh - 355px, 900px)");
     parentElement.graph = new GraphCanvas(root);
     if (stored && data.live) setStateValue("positions", stored);
   }

@@ -1,6 +1,7 @@
 """What changed between two runs, such as before and after verdicts became labels."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -21,6 +22,7 @@ class Comparison:
     top_kept: int  # accounts among the first `COMPARED_TOP` of both runs
 
 
+@lru_cache(maxsize=4)
 def compare_runs(before: Run, after: Run, limit: int = 100) -> Comparison:
     """`changes` holds up to `limit` accounts for each of `CHANGES`."""
     rows = before.rows(after.scores["key"].to_numpy())

@@ -18,7 +18,7 @@ from engine.investigate.flags.findings import RED_FLAG_DEPTH, keys_with_red_flag
 from engine.investigate.searching import name_matches
 from engine.investigate.sizes import asset_totals, group_totals
 from engine.investigate.standings import Standing, standing
-from engine.investigate.transfers import BRIEF_COLUMNS, PAYMENTS, asset_keys, instant
+from engine.investigate.transfers import PAYMENTS, asset_keys, brief_legs, instant
 from engine.store import REASON_SEPARATOR, VERDICTS, Ledger, WorkspaceLike
 from engine.store.keys import Keys
 
@@ -155,6 +155,6 @@ def _with_status(state: Standing, status: str) -> NDArray[np.bool_]:
 
 @lru_cache(maxsize=32)
 def _received(ledger: Ledger, keys: tuple[int, ...]) -> pd.Series:
-    legs, _ = PAYMENTS.split(ledger, ledger.legs(np.array(keys, np.int64), BRIEF_COLUMNS))
+    legs, _ = PAYMENTS.split(ledger, brief_legs(ledger, *keys))
     legs = legs.filter(pc.and_not(pc.not_equal(legs["account"], legs["counterparty"]), legs["outgoing"]))
     return group_totals(asset_totals(ledger, legs, ["account"]), ["account"]).set_index("account").moved

@@ -29,9 +29,9 @@ def show(subject: Subject) -> None:
             _links(subject)
             _steps(subject)
         st.markdown(" &nbsp;·&nbsp; ".join(_facts(subject)))
+        with st.container(horizontal=True, gap="xsmall"):
+            verdict_controls([subject.account], f"account_{subject.facts.key}")
         _decisions(subject)
-    with st.container(horizontal=True, gap="xsmall"):
-        verdict_controls([subject.account], f"account_{subject.facts.key}")
 
 
 def _badges(subject: Subject) -> None:

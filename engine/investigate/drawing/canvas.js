@@ -21,7 +21,8 @@ class GraphCanvas {
     const enlarge = () => (document.fullscreenElement ? document.exitFullscreen() : root.requestFullscreen());
     const tools = [button("+", zoom(1.25)), button("−", zoom(0.8)), button("Fit", () => this.fit()), button("Full screen", enlarge)];
     root.classList.add("graph");
-    root.append(this.stage, this.panel, element("nav", {}, ...tools), element("footer", {}, this.legend, this.notes));
+    const key = element("div", {}, this.legend, this.notes);
+    root.append(this.stage, this.panel, element("footer", {}, key, element("nav", {}, ...tools)));
 
     this.network = new vis.Network(this.stage, { nodes: this.nodes, edges: this.edges }, {
       physics: false,
@@ -49,9 +50,10 @@ class GraphCanvas {
     const theme = { ink: style.color, paper: style.backgroundColor, face: style.fontFamily };
     const current = this.network.getPositions();
     const positions = layOut(drawing.nodes, { ...drawing.positions, ...current });
+    const isLong = (edge) => Math.abs(positions[edge.from].x - positions[edge.to].x) > 1.5 * COLUMN_WIDTH;
 
     replace(this.nodes, drawing.nodes.map((node) => ({ ...node, ...positions[node.id], ...nodeLook(node, theme) })));
-    replace(this.edges, drawing.edges.map((edge) => ({ ...edge, ...edgeLook(edge, theme) })));
+    replace(this.edges, drawing.edges.map((edge) => ({ ...edge, ...edgeLook(edge, isLong(edge), theme) })));
     this.legend.replaceChildren(
       ...Object.entries(drawing.legend).map(([words, colour]) => {
         const swatch = element("i");
@@ -138,10 +140,11 @@ function nodeLook(node, { ink, paper, face }) {
   };
 }
 
-function edgeLook(edge, { ink, paper, face }) {
+// A line that skips a column is faint, or it would bury the ones that it crosses.
+function edgeLook(edge, isLong, { ink, paper, face }) {
   return {
-    color: { color: blend("#8A94A0", paper, 0.65), highlight: "#2580BF", hover: "#2580BF", inherit: false },
-    font: { color: ink, face, size: 13, strokeWidth: 4, strokeColor: paper, align: "horizontal" },
+    color: { color: blend("#8A94A0", paper, isLong ? 0.25 : 0.65), highlight: "#2580BF", hover: "#2580BF", inherit: false },
+    font: { color: ink, face, size: isLong ? 0 : 13, strokeWidth: 4, strokeColor: paper, align: "horizontal" },
     dashes: !edge.sections,
     labelHighlightBold: false,
     selectionWidth: 0.5,
