@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow.csv
 import pyarrow.parquet as pq
+from numpy.typing import NDArray
 
 from engine.errors import LedgerhoundError
 from engine.progress import Progress, silent
@@ -73,7 +74,7 @@ def simulate(
     with tempfile.TemporaryDirectory(dir=folder, prefix=".") as scratch:
         drafts = transfers_file, labels_file, offers_file, tags_file = [Path(scratch, n) for n in FILE_NAMES]
         pyarrow.csv.write_csv(tables.labels(*economy.labels()), labels_file)
-        pyarrow.csv.write_csv(tables.tags(), tags_file)
+        pyarrow.csv.write_csv(tables.tags(economy.population.wallets), tags_file)
         _write_transfers(transfers_file, tables, economy.periods(transfers, progress))
         pq.write_table(tables.offers(by_time(join(economy.offers))), offers_file)
         for draft in drafts:
@@ -136,7 +137,7 @@ class Economy:
         played = (rows for troupe in troupes for rows in troupe.transfers)
         self.planned = by_time(join([_sign_ups(rng, population), *played]))
 
-    def labels(self) -> tuple[Ints, np.ndarray, Ints]:
+    def labels(self) -> tuple[Ints, NDArray[np.bool_], Ints]:
         """Labelled accounts, whether each is fraud, and when that became known."""
         rng, population = self.rng, self.population
         fraud = rng.permutation(self.fraud.accounts)[: int(len(self.fraud.accounts) * FRAUD_LABELLED)]
@@ -174,12 +175,12 @@ class Economy:
             rewards = period.rewards(quota - len(everyday) - len(withdrawals))
             rows = by_time(join([withdrawals, rows, rewards]))
             balances.record(rows)
-            yield rows
+            yield self.population.spread_over_wallets(rows)
 
 
 def _sign_ups(rng: np.random.Generator, population: Population) -> Rows:
     """Every account's first transfer, which also makes sure that each one appears."""
-    accounts = np.delete(np.arange(len(population)), SIGN_UP)
+    accounts = np.delete(np.arange(len(population)), population.wallets[SIGN_UP])
     times = population.joined[accounts]
     times = np.where(times == 0, rng.integers(DAY, size=len(times)), times)
     units = exact(rng.choice([1, 2, 5], len(accounts)))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from engine.simulate.population import FIRST_USER, Population
-from engine.simulate.rows import HOUR, JUNK, MINUTE, UNITS, Memo, Rows, make_rows, spread, typed
+from engine.simulate.rows import HOUR, JUNK, MINUTE, UNITS, Ints, Memo, Rows, make_rows, spread, typed
 
 _FUNDED_ASSETS = JUNK  # those numbered below it
 _LEG_BITS = 28
@@ -48,5 +48,5 @@ class Balances:
         np.subtract.at(self._units, self._holders(rows, "sender"), units)
 
     @staticmethod
-    def _holders(rows: Rows, side: str) -> np.ndarray:
+    def _holders(rows: Rows, side: str) -> Ints:
         return rows[side].astype(np.int64) * _FUNDED_ASSETS + rows["asset"]

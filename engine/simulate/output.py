@@ -62,8 +62,10 @@ class Tables:
         }
         return pa.table(columns).sort_by([("labelled_at", "ascending"), ("account", "ascending")])
 
-    def tags(self) -> pa.Table:
-        return pa.table(list(zip(*SERVICES, strict=True)), names=["account", "tag", "category"])
+    def tags(self, wallets: Ints) -> pa.Table:
+        _, tags, categories = np.repeat(SERVICES, wallets.shape[1], axis=0).T
+        accounts = self.names.take(wallets[: len(SERVICES)].ravel())
+        return pa.table({"account": accounts, "tag": tags, "category": categories})
 
 
 def _timestamps(seconds: Ints) -> pa.Array:

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from engine.simulate.rows import ASSETS, DAY, END, FIRST_COLLECTION, HOUR, Ints, spread
+from engine.simulate.rows import ASSETS, DAY, END, FIRST_COLLECTION, HOUR, Ints, Rows, spread
 
 # Account, tag and category. The first accounts, in this order.
 SERVICES = [
@@ -25,6 +25,7 @@ SPAMMER = len(SERVICES)
 FIRST_USER = SPAMMER + 1
 
 FARM_SIZE = 24
+ACCOUNTS_PER_WALLET = 250_000  # a service opens another wallet for each so many accounts
 
 _ALPHABET = np.frombuffer(b"abcdefghijklmnopqrstuvwxyz12345", np.uint8)
 _ADJECTIVES = "blue bold calm cosy dark deep fast fair gold grey holy iron keen lazy lone neon pale red. wild"
@@ -35,6 +36,7 @@ _NOUNS = "apple badge bison camel cloud comet crane eagle ember ferry gecko hero
 class Population:
     """The arrays have an entry for every account. `people` are ordered by when they joined."""
 
+    wallets: Ints  # [FIRST_USER, wallets of each], beginning with the service itself
     people: Ints
     bots: Ints
     farm_workers: Ints
@@ -52,6 +54,14 @@ class Population:
     def __len__(self) -> int:
         return len(self.joined)
 
+    def spread_over_wallets(self, rows: Rows) -> Rows:
+        """Each customer deals with one of a service's wallets, so hubs stop growing at a few million rows."""
+        senders, receivers = rows["sender"].copy(), rows["receiver"].copy()
+        for side, own, other in (("sender", senders, receivers), ("receiver", receivers, senders)):
+            served = np.flatnonzero(own < FIRST_USER)
+            rows[side][served] = self.wallets[own[served], other[served] % self.wallets.shape[1]]
+        return rows
+
     def anyone_at(self, rng: np.random.Generator, times: Ints) -> Ints:
         """For each time, a person who had joined by then."""
         present = np.searchsorted(self.joined[self.people], times - DAY, "right")
@@ -66,8 +76,14 @@ class Population:
 
 def populate(rng: np.random.Generator, accounts: int, cast_size: int) -> Population:
     bot_count, worker_count, address_count = (max(1, accounts // part) for part in (400, 30, 25))
-    sizes = [FIRST_USER, bot_count, worker_count, address_count, cast_size]
-    _, bots, workers, addresses, cast, people = np.split(np.arange(accounts), np.cumsum(sizes))
+    sizes = [
+        FIRST_USER * (1 + accounts // ACCOUNTS_PER_WALLET),
+        bot_count,
+        worker_count,
+        address_count,
+        cast_size,
+    ]
+    wallets, bots, workers, addresses, cast, people = np.split(np.arange(accounts), np.cumsum(sizes))
 
     joined = np.zeros(accounts, np.int64)
     # A quarter of the people were there from the start.
@@ -88,6 +104,7 @@ def populate(rng: np.random.Generator, accounts: int, cast_size: int) -> Populat
     given = addresses[: address_count // 2]
     deposit_address[rng.choice(people, len(given), replace=False)] = given
     return Population(
+        wallets=wallets.reshape(-1, FIRST_USER).T,
         people=people,
         bots=bots,
         farm_workers=workers,

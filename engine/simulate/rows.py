@@ -89,7 +89,9 @@ def deposit_memo(customer: Ints) -> Ints:
     return len(MEMO_TEXTS) + customer
 
 
-def make_rows(rng: np.random.Generator, time: Ints, dtype: np.dtype[Any] = ROW, **fields: ArrayLike) -> Rows:
+def make_rows(
+    rng: np.random.Generator, time: Ints, dtype: np.dtype[Any] = ROW, /, **fields: ArrayLike
+) -> Rows:
     """One row for each time. Unless told otherwise, it moves WAX in a transaction of its own."""
     rows = np.zeros(len(time), dtype)
     rows["time"] = time

@@ -8,7 +8,7 @@ bargain hunter bids like a mirror trader. Over the year, dishonest settings drif
 from dataclasses import dataclass, field
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from engine.simulate.exchanges import deposits
 from engine.simulate.population import FIRST_MINTER, Population
@@ -94,7 +94,7 @@ class Troupe:
     def _mint(self, times: Ints, holders: Ints) -> Ints:
         nfts = self.next_nft + np.arange(len(times))
         self.next_nft += len(nfts)
-        details = {"asset": collection_of(nfts), "nft": nfts, "memo": Memo.MINT}
+        details: dict[str, ArrayLike] = {"asset": collection_of(nfts), "nft": nfts, "memo": Memo.MINT}
         minters = FIRST_MINTER + nfts % COLLECTIONS
         self.transfers.append(make_rows(self.rng, times, sender=minters, receiver=holders, **details))
         return nfts

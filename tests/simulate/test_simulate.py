@@ -31,6 +31,17 @@ def test_counts_are_exact(tmp_path_factory, accounts, each, seed):
     assert (written.amount > 0).all()
 
 
+def test_services_open_more_wallets_as_the_economy_grows(tmp_path, monkeypatch, transfers):
+    monkeypatch.setattr("engine.simulate.population.ACCOUNTS_PER_WALLET", 1000)
+    economy = simulate(tmp_path, accounts=3000, transfers=40_000)
+    written = pd.read_parquet(economy.transfers)
+    busiest = written.sender.value_counts().head(4)
+
+    assert pd.concat([written.sender, written.receiver]).nunique() == 3000
+    assert busiest.max() < transfers.sender.value_counts().max() / 2
+    assert set(busiest.index) <= set(pd.read_csv(economy.tags).account)
+
+
 def test_the_seed_decides_the_files(tmp_path):
     first, again, other = (simulate(tmp_path / str(n), 300, 3000, seed) for n, seed in enumerate([1, 1, 2]))
 

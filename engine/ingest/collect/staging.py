@@ -40,7 +40,7 @@ class Staging:
         return place, taken
 
     def keep(self, account: str, feed: str, page: Page, taken: int) -> None:
-        entry = {"account": account, "feed": feed, "bookmark": (page.bookmark, taken)}
+        entry: dict[str, Any] = {"account": account, "feed": feed, "bookmark": (page.bookmark, taken)}
         if page.rows:
             path = self._folder / f"{account} {feed} {len(self._pages) + 1}.json".replace(":", "")
             path.write_text(json.dumps(page.reply))
