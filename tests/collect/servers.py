@@ -180,6 +180,7 @@ class Wax(Server):
         limit = int(query.get("limit", 100))
         if limit > min(100, self.maximum):
             return Answer({"success": False, "message": "Invalid value for parameter limit"}, 400)
+        ids = range(int(query.get("lower_bound", 0)), int(query.get("upper_bound", 2**62)))
         time = "updated_at_time" if query.get("sort") == "updated" else "created_at_time"
         rows = [
             row
@@ -187,7 +188,7 @@ class Wax(Server):
             if query["account"]
             in [row.get(side) for side in ("sender_name", "recipient_name", "buyer", "seller")]
             and int(query.get("after", 0)) < int(row[time]) < int(query.get("before", 2**63))
-            and int(row.get("transfer_id", 0)) >= int(query.get("lower_bound", 0))
+            and int(row.get("transfer_id", 0)) in ids
         ]
         rows = rows if query.get("order") == "asc" else rows[::-1]
         return Answer({"success": True, "data": _page(rows, query, min(limit, self.page_cap))})

@@ -214,10 +214,11 @@ def test_nft_lists_are_paged_and_a_changed_offer_is_seen_again(tmp_path):
             server.give("alice", "bob", nft, second=nft // 15)
             server.offer("alice", "carol", nft, 5, second=nft // 15)
         fetch(tmp_path, server)
+        server.give("bob", "alice", 20, second=40)
         server.offers[0] |= {"state": 1, "updated_at_time": str(milliseconds(50))}
         fetch(tmp_path, server)
 
-    assert sorted(map(int, ledger(tmp_path).history(["alice"]).nft_id)) == list(range(20))
+    assert sorted(map(int, ledger(tmp_path).history(["alice"]).nft_id)) == list(range(21))
     assert sorted(ledger(tmp_path).table("offers")["state"].to_pylist()) == ["declined"] + ["pending"] * 19
 
 

@@ -1,12 +1,12 @@
 """NFT transfers, sales and buy offers from the AtomicAssets and AtomicMarket APIs."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from engine.ingest.collect.feeds import Bookmark, Feed, Page, Row, oldest_first
+from engine.ingest.collect.feeds import Bookmark, Feed, Gap, Page, Row, newest_first, oldest_first
 from engine.ingest.collect.service import Busy, Rate, Refused, Service
 from engine.ingest.reading.wax import MARKET
 
@@ -27,21 +27,26 @@ class Atomic:
 
     def feeds(self) -> list[Feed]:
         return [
-            Feed("NFT transfers", self._transfers),
+            Feed("NFT transfers", partial(newest_first, self._transfers)),
             Feed("NFT sales", partial(self._trades, "/atomicmarket/v2/sales", {"state": COMPLETED})),
             Feed("buy offers", partial(self._trades, "/atomicmarket/v1/buyoffers", {})),
         ]
 
-    def _transfers(self, account: str, bookmark: Bookmark) -> Iterator[Page]:
-        params = {"account": account}
-        start = bookmark.get("id", 0)
-        # Ids are unique, so a page can start just after the last.
-        while rows := self._fetch("/atomicassets/v1/transfers", params | _given(lower_bound=start), 1, None):
-            start, previous = max(int(row["transfer_id"]) for row in rows) + 1, start
-            if start <= previous:
-                return
+    def _transfers(self, account: str, bookmark: Bookmark) -> Generator[Page, None, Bookmark]:
+        """Ids are unique, so each page starts just below the last."""
+        floor, top, cursor = (bookmark.get(name, 0) for name in ("floor", "top", "cursor"))
+        while True:
+            params = {"account": account, "order": "desc", **_given(lower_bound=floor, upper_bound=cursor)}
+            rows = self._fetch("/atomicassets/v1/transfers", params, 1, None)
+            ids = [int(row["transfer_id"]) for row in rows]
+            if not ids:
+                return {"floor": max(floor, top)}
+            if 0 < cursor <= min(ids):
+                raise Gap("the server gives the same page again")
+            top, cursor = max(top, max(ids) + 1), min(ids)
             parties = [row[side] for row in rows for side in ("sender_name", "recipient_name")]
-            yield Page({"id": start}, rows, _reply(rows + self._comparable_sales(rows)), parties)
+            reply = _reply(rows + self._comparable_sales(rows))
+            yield Page({"floor": floor, "top": top, "cursor": cursor}, rows, reply, parties)
 
     def _comparable_sales(self, transfers: list[Row]) -> list[Row]:
         """Recent prices of the templates of NFTs that changed hands without a sale, to value them by."""
@@ -81,7 +86,7 @@ class Atomic:
 
     def _fetch(self, path: str, params: dict[str, Any], page: int, size: int | None) -> list[Row]:
         paging = {"order": "asc", "page": page, "before": self._settled_before, **_given(limit=size)}
-        return self._service.get_page(path, params | paging, _rows)
+        return self._service.get_page(path, paging | params, _rows)
 
 
 def _given(**params: int | None) -> dict[str, Any]:

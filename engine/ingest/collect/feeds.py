@@ -1,6 +1,6 @@
 """A feed is one of the lists that make up an account's history, read page by page from a bookmark."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -30,6 +30,19 @@ class Feed:
     name: str
     pages: Callable[[str, Bookmark], Iterator[Page]]
     essential: bool = False  # if it is refused, the endpoint or the key is wrong
+
+
+def newest_first(
+    read_pass: Callable[[str, Bookmark], Generator[Page, None, Bookmark]], account: str, bookmark: Bookmark
+) -> Iterator[Page]:
+    """Finish the pass that was interrupted, if any, then make one for what has come since.
+
+    A pass goes from the newest row down to the bookmark's `floor`, and returns the next pass's bookmark.
+    While it lasts, the bookmark also holds its `top` and its `cursor`.
+    """
+    for _ in range(2 if "cursor" in bookmark else 1):
+        bookmark = yield from read_pass(account, bookmark)
+        yield Page(bookmark)
 
 
 def oldest_first(

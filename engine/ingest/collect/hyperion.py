@@ -1,14 +1,10 @@
-"""WAX transfers from Hyperion's history API.
-
-Ascending order is restricted on newer servers, so a history is read in passes from the newest row down. The
-bookmark holds `floor`, up to which earlier passes are whole, and during a pass its `top` and its `cursor`.
-"""
+"""WAX transfers from Hyperion's history API, newest first because newer servers restrict the other order."""
 
 from collections.abc import Generator, Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from engine.ingest.collect.feeds import Bookmark, Feed, Gap, Page, Row
+from engine.ingest.collect.feeds import Bookmark, Feed, Gap, Page, Row, newest_first
 from engine.ingest.collect.service import Rate, Refused, Service, Unavailable
 
 DEFAULT_ENDPOINT = "https://wax.eosusa.io"
@@ -39,9 +35,7 @@ class Hyperion:
         return [Feed(name, self._pages, essential=True)]
 
     def _pages(self, account: str, bookmark: Bookmark) -> Iterator[Page]:
-        if "cursor" in bookmark:
-            bookmark = yield from self._checked_pass(account, bookmark)
-        yield from self._checked_pass(account, bookmark)
+        yield from newest_first(self._checked_pass, account, bookmark)
         if self._shortcoming:
             raise Gap(self._shortcoming)
 
@@ -66,9 +60,7 @@ class Hyperion:
                     top = max(top or "", _time(final[0]))
                     yield _page(account, final, bookmark | {"top": top, "cursor": _time(final[-1])})
             if len(seen) >= expected:
-                done = {"floor": top} if top else bookmark
-                yield Page(done)
-                return done
+                return {"floor": top} if top else bookmark
             yield Page(bookmark)
         raise Gap(f"the server counts {expected:,} rows and lists {len(seen):,}")
 
