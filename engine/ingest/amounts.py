@@ -1,6 +1,5 @@
 """A transfer's exact amount in whole units, whichever unit the file counts in."""
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -41,7 +40,7 @@ def _from_raw_units(cells: Cells) -> pa.Array:
         return pc.if_else(cells.text("nft_id").is_valid(), 0, given)
 
     # One nameless token in an explorer's reply must not keep the rest of the file out.
-    if "decimals" in cells.layout.indices:
+    if "decimals" in cells.layout.indices and not cells.layout.format.uses_lookups:
         cells.skip(is_null(decimals()), "of tokens whose decimals are unknown (see --decimals)")
     cells.refuse(is_null(decimals()), "raw_amount", f"is in raw units. {_SAY_UNITS}")
     texts = decimal_texts(cells, "raw_amount")
@@ -54,25 +53,30 @@ def _from_raw_units(cells: Cells) -> pa.Array:
 
 
 def _as_given(cells: Cells, name: str) -> pa.Array:
+    """In a table of unknown make, only a column with no fraction anywhere can be raw units."""
     texts = decimal_texts(cells, name)
-    if cells.layout.format is not PLAIN or name not in cells:
-        return texts
-    is_nft = ~is_null(cells.text("nft_id"))
-    if cells.options.decimals is not None:
-        return shift_point(texts, pa.array(np.where(is_nft, 0, cells.options.decimals)))
-    if name == "amount" and "decimals" not in cells and pa.types.is_floating(cells.raw(name).type):
+    is_told = cells.options.decimals is not None or "decimals" in cells
+    is_own_float = name == "amount" and pa.types.is_floating(cells.raw(name).type) and not is_told
+    if cells.layout.format is not PLAIN or name not in cells or is_own_float:
         return texts
     has_fraction = matches(texts, r"\.\d*[1-9]")
-    _, is_all_whole = cells.settle("whole amounts", has_fraction, ~has_fraction)
-    if "decimals" in cells and name == "value":
-        decimals = pc.if_else(is_all_whole & ~is_nft, integers(cells, "decimals"), 0)
+    may_be_raw = cells.settle("whole amounts", has_fraction, ~has_fraction)[1] & is_null(cells.text("nft_id"))
+    if not may_be_raw.any():
+        return texts
+    decimals = pc.coalesce(integers(cells, "decimals"), pa.scalar(cells.options.decimals, pa.int64()))
+    if cells.options.decimals == 0:
+        return texts
+    if cells.options.decimals or (is_told and name == "value"):
+        decimals = pc.if_else(may_be_raw, decimals, 0)
         cells.require(decimals, "decimals")
+        cells.context.report.note(
+            f"Column {cells.column(name)!r} was read as raw units where it has no fractions."
+        )
         return scaled(cells, texts, decimals)
-    if is_all_whole.any():
-        is_long = as_mask(pc.greater_equal(pc.binary_length(texts), _SUSPECT_DIGITS[name]))
-        is_token = ~is_null(cells.text("asset_contract"))
-        suspect = (is_long | is_token) if name == "value" else (is_long & ~is_token)
-        suspect &= matches(cells.text("sender"), EVM_ADDRESS)
-        suspect |= as_mask(pc.greater(integers(cells, "decimals"), 0))
-        cells.refuse(is_all_whole & suspect & ~is_nft, name, f"may be in raw units. {_SAY_UNITS}")
+    is_long = as_mask(pc.greater_equal(pc.binary_length(texts), _SUSPECT_DIGITS[name]))
+    is_token = ~is_null(cells.text("asset_contract"))
+    suspect = (is_long | is_token) if name == "value" else (is_long & ~is_token)
+    suspect &= matches(cells.text("sender"), EVM_ADDRESS)
+    suspect |= as_mask(pc.greater(decimals, 0))
+    cells.refuse(may_be_raw & suspect, name, f"may be in raw units. {_SAY_UNITS}")
     return texts

@@ -68,6 +68,7 @@ def page_tags(cells: Cells) -> list[pa.Table]:
 def store_labels(change: Change, rows: pd.DataFrame, report: Report) -> None:
     """A later ingest corrects an earlier label; one that contradicts itself sets none."""
     rows = rows.rename(columns={"source": "file", "origin": "source"})
+    rows = rows.reindex(columns=["account", "label", "labelled_at", "tag", "category", "source", "file"])
     labels, tags = stored_frame(change, "labels"), stored_frame(change, "tags")
 
     tagged = rows[rows.tag.notna() | rows.category.notna()]

@@ -40,14 +40,12 @@ def store_offers(change: Change, rows: pd.DataFrame, report: Report) -> None:
     """Keep one row for each NFT of each offer, in its latest state."""
     stored = stored_frame(change, "offers")
     both = pd.concat([stored, rows], ignore_index=True).sort_values("updated_at", kind="stable")
-    latest = both.dropna(subset="offer_id").drop_duplicates("offer_id", keep="last").set_index("offer_id")
-    offers = both[both.buyer.notna()]
-    has_id = offers.offer_id.notna()
+    latest = both.groupby("offer_id", dropna=False)[["state", "updated_at"]].transform("last")
+    both.loc[both.offer_id.notna(), latest.columns] = latest
+    offers = both[both.buyer.notna()].sort_index()
     # The action that makes an offer does not know its id yet; the log and the API do.
-    numbered, unnumbered = offers[has_id].drop_duplicates(["offer_id", "nft_id"]), offers[~has_id]
-    numbered = numbered.assign(
-        **{name: numbered.offer_id.map(latest[name]) for name in ("state", "updated_at")}
-    )
+    numbered = offers[offers.offer_id.notna()].drop_duplicates(["offer_id", "nft_id"])
+    unnumbered = offers[offers.offer_id.isna()]
     offers = pd.concat([numbered, unnumbered[is_new(unnumbered, numbered, _SAME_OFFER)]])
     count_added(report, offers.source)
-    put_frame(change, "offers", offers.sort_values(["created_at", "offer_id", "nft_id"]))
+    put_frame(change, "offers", offers.sort_index().sort_values("created_at", kind="stable"))

@@ -7,18 +7,14 @@ import pandas as pd
 
 from engine.errors import LedgerhoundError
 from engine.ingest.assets import AssetBook
-from engine.ingest.labels import read_labels
-from engine.ingest.offers import read_offers
+from engine.ingest.intake import Intake
 from engine.ingest.options import Options
-from engine.ingest.prices import read_prices
-from engine.ingest.reading.cells import Cells, Context
-from engine.ingest.reading.reader import Reader
 from engine.ingest.reading.sources import find_sources
 from engine.ingest.side_tables import as_frame
-from engine.ingest.transfers import read_transfers
 from engine.store import TABLES
 
 CHECKED_ROWS = 20_000
+_INTERNAL_COLUMNS = ["source", "source_id", "amount_text", "role"]
 
 
 @dataclass
@@ -39,15 +35,16 @@ def preview(
     """Check the start of a file, or of the first file in a folder or archive."""
     found = Preview()
     try:
-        _inspect(found, path, Context(options or Options()), "labels" if as_labels else None, rows)
+        _inspect(found, path, options or Options(), "labels" if as_labels else None, rows)
     except LedgerhoundError as error:
         found.problems.append(str(error))
     return found
 
 
-def _inspect(found: Preview, path: Path | str, context: Context, role: str | None, rows: int) -> None:
+def _inspect(found: Preview, path: Path | str, options: Options, role: str | None, rows: int) -> None:
     source = next(source for source in find_sources(path, role) if source.container)
-    reader = Reader(context)
+    intake = Intake(options, AssetBook(TABLES["assets"].empty_table().to_pandas(), options.chain))
+    reader = intake.reader
     sheet = next(reader.sheets(source), None)
     if sheet is None:
         found.notes.append("The file has no rows.")
@@ -63,18 +60,9 @@ def _inspect(found: Preview, path: Path | str, context: Context, role: str | Non
     layout = reader.layout(source, sheet)
     found.format, found.kind, found.mapping = layout.format.name, layout.format.kind, layout.mapping
     for cells in [*reader.read(source, [sheet]), *reader.flush()]:
-        found.rows = _understood(cells).head(rows).dropna(axis="columns", how="all")
-    file = context.report.files[0]
+        understood = as_frame(intake.understand(cells).slice(0, rows)).dropna(axis="columns", how="all")
+        found.rows = understood.drop(columns=_INTERNAL_COLUMNS, errors="ignore")
+    file = intake.report.files[0]
     if file.skipped:
         found.notes.append(f"Skipped among the first {file.read:,} rows: {file.reasons}.")
-    found.notes += context.report.notes
-
-
-def _understood(cells: Cells) -> pd.DataFrame:
-    assets = AssetBook(TABLES["assets"].empty_table().to_pandas(), cells.options.chain)
-    readers = {"labels": read_labels, "prices": read_prices, "offers": read_offers}
-    if cells.layout.format.kind == "transfers":
-        table = read_transfers(cells, assets)
-    else:
-        table = readers.get(cells.layout.format.kind, lambda cells: cells.table)(cells)
-    return as_frame(table).drop(columns=["source", "source_id", "row", "amount_text"], errors="ignore")
+    found.notes += intake.report.notes

@@ -10,10 +10,13 @@ from numpy.typing import NDArray
 from engine.ingest.report import Report
 from engine.store import TABLES, Change, conform
 
+# Pandas fails to join empty columns of Arrow-backed text, and would round 64-bit keys beside a null.
+TEXT = pd.StringDtype("python", na_value=np.nan)
+_DTYPES = {pa.string(): TEXT, pa.int64(): pd.Int64Dtype()}
+
 
 def as_frame(table: pa.Table) -> pd.DataFrame:
-    """With 64-bit keys that survive nulls."""
-    return table.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get)
+    return table.to_pandas(types_mapper=_DTYPES.get)
 
 
 def stored_frame(change: Change, name: str) -> pd.DataFrame:

@@ -8,7 +8,7 @@ from engine.ingest.amounts import amount_texts
 from engine.ingest.assets import AssetBook
 from engine.ingest.formats.transfers import PLAIN
 from engine.ingest.names import EVM_ADDRESS, normalise_hashes
-from engine.ingest.reading.cells import Cells, as_mask, matches
+from engine.ingest.reading.cells import Cells, as_mask, is_null, matches
 from engine.ingest.reading.numbers import floats, integers, units
 from engine.ingest.reading.times import times
 
@@ -17,12 +17,11 @@ WEI = 1e18
 
 def read_transfers(cells: Cells, assets: AssetBook) -> pa.Table:
     """The columns of `TRANSFERS`, then `collection` and `template`."""
-    if "created" in cells:
-        cells.put("receiver", pc.coalesce(cells.text("receiver"), cells.text("created")))
-        is_whole = pc.and_(cells.text("sender").is_valid(), cells.text("timestamp").is_valid())
-        is_creation = as_mask(pc.and_(is_whole, cells.raw("receiver").is_null()))
-        cells.skip(is_creation, "contract creations without an address")
     cells.skip_as_format_says()
+    if "created" in cells.layout.format.columns:
+        cells.put("receiver", pc.coalesce(cells.text("receiver"), cells.text("created")))
+        is_creation = is_null(cells.raw("receiver")) & ~is_null(cells.text("sender"))
+        cells.skip(is_creation, "contract creations without an address")
     amount_text = amount_texts(cells)
     amount = amount_text.cast(pa.float64())
     cells.refuse(as_mask(pc.is_inf(amount)), "amount", "is too large")
@@ -68,7 +67,7 @@ def _assets(cells: Cells, assets: AssetBook, sender: pa.Array) -> dict[str, pa.A
     elif unnamed.any():
         is_plain = cells.layout.format is PLAIN
         is_coin = unnamed & (matches(sender, EVM_ADDRESS) | (not is_plain) | bool(cells.options.chain))
-        is_coin &= cells.text("nft_id").is_null().to_numpy(zero_copy_only=False)
+        is_coin &= is_null(cells.text("nft_id"))
         chains = cells.text("chain")
         coins = [assets.coin(chain) for chain in chains.unique().to_pylist()]
         named = pa.array(coins, pa.string()).take(pc.index_in(chains, chains.unique()))

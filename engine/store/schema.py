@@ -94,6 +94,17 @@ TABLES = {
     "prices": pa.schema({"asset": pa.int64(), "timestamp": TIME, "usd": pa.float64()}),
     # Values of single transfers that no price gives, such as NFTs'. Sorted by id.
     "valuations": pa.schema({"id": pa.int64(), "usd": pa.float64()}),
+    # What each NFT is one of.
+    "nfts": pa.schema(
+        {"asset": pa.int64(), "nft_id": pa.string(), "collection": pa.string(), "template": pa.string()}
+    ),
+    # The parts of marketplace sales. `role` is handover, delivery, deposit, payout or sale.
+    "market": pa.schema(
+        [
+            *(field for field in TRANSFERS if field.name != "source"),
+            *((name, pa.string()) for name in ("role", "deal", "collection", "template")),
+        ]
+    ),
     # Buy offers. `state` is pending, declined, cancelled, accepted or invalid.
     "offers": pa.schema(
         {

@@ -67,6 +67,13 @@ class Layout:
         return {name: self.header[index] for name, index in self.indices.items()}
 
     @property
+    def other_columns(self) -> list[int]:
+        """The columns that have a name and no field."""
+        return [
+            index for index, name in enumerate(self.header) if name and index not in self.indices.values()
+        ]
+
+    @property
     def missing(self) -> list[str]:
         choices = (need.split("|") for need in self.format.needs.split())
         return [names[0] for names in choices if not any(name in self.indices for name in names)]

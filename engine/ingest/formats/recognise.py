@@ -45,7 +45,10 @@ class Recogniser:
         """Why no format fits, and what to do."""
         missing = self.nearest(header, role).missing or ["label"]
         shown = ", ".join(repr(name[:40]) for name in header[:30])
-        return f"no column for {', '.join(missing)} among {shown}. Name it with --column {missing[0]}=COLUMN."
+        advice = f"Name it with --column {missing[0]}=COLUMN."
+        if role is None and not BLACKLIST.fit(header).missing:
+            advice += " If the file holds labels, give it with --labels."
+        return f"no column for {', '.join(missing)} among {shown}. {advice}"
 
     def _find(self, header: Sequence[str], role: str | None) -> Layout | None:
         columns = {fold(name) for name in header}
@@ -58,12 +61,13 @@ class Recogniser:
                 if plain is LABELS and "account" in chosen:
                     return BLACKLIST.fit(header, chosen)
         layout = next((fit for format in _FORMATS[role] if not (fit := format.fit(header)).missing), None)
-        return layout if layout and self._is_safe(layout, role) else None
+        return layout if layout and (role or _is_safe(layout)) else None
 
-    def _is_safe(self, layout: Layout, role: str | None) -> bool:
-        """A table of transfers with odd column names must never be taken for accusations or prices."""
-        if role is not None or layout.format.kind not in ("labels", "prices"):
-            return True
-        if layout.format is BLACKLIST:
-            return len(layout.header) == len(layout.indices)
+
+def _is_safe(layout: Layout) -> bool:
+    """Unless the user says so, a table with odd column names is never taken for accusations or prices."""
+    if layout.format in (BLACKLIST, LABELS):
+        return len(layout.other_columns) <= (layout.format is LABELS)
+    if layout.format.kind in ("labels", "prices"):
         return not {"sender", "receiver", "amount"} & {*PLAIN.fit(layout.header).indices}
+    return True

@@ -201,14 +201,17 @@ TRANSFER_FORMATS = (
         has_thousands_commas=True,
     ),
     Format(
-        "ethereum-etl token transfers",
+        "ethereum-etl, BigQuery or Dune token transfers",
         "transfers",
-        needs="tx_hash block sender receiver raw_amount asset_contract source_id",
+        needs="tx_hash timestamp|block sender receiver raw_amount asset_contract source_id",
         columns=_BULK
         | {
-            "tx_hash": "transactionhash",
-            "asset_contract": "tokenaddress",
-            "source_id": "logindex",
+            "timestamp": "blocktimestamp blocktime evtblocktime",
+            "block": "blocknumber evtblocknumber",
+            "tx_hash": "transactionhash evttxhash",
+            "asset_contract": "tokenaddress contractaddress",
+            "source_id": "logindex evtindex",
+            "nft_id": "tokenid",
             "asset": "symbol tokensymbol",
             "decimals": "decimals tokendecimals?",
         },
@@ -249,7 +252,7 @@ TRANSFER_FORMATS = (
             "nonce": "nonce",
         },
         constants=_WEI | _ONE_A_TRANSACTION,
-        skips=(*_STATUS, Skip("receiver", "^$", "contract creations without an address")),
+        skips=_STATUS,
         uses_lookups=True,
     ),
     Format(

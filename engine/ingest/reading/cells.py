@@ -39,7 +39,7 @@ def matches(texts: pa.Array, pattern: str) -> Mask:
     return as_mask(pc.match_substring_regex(texts, pattern, ignore_case=True))
 
 
-def as_mask(condition: pa.Array) -> Mask:
+def as_mask(condition: pa.Array | pa.ChunkedArray) -> Mask:
     return condition.fill_null(False).to_numpy(zero_copy_only=False)
 
 

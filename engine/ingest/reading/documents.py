@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
+from types import NoneType
 from typing import Any
 
 import numpy as np
@@ -112,8 +113,10 @@ def _envelope(document: dict[str, Any]) -> str | None:
     if document.keys() & {"from", "sender", "act", "action", "timestamp", "asset_id"}:
         return None
     is_reply = bool(document.keys() & {"message", "success", "execution_id"})
-    holds_rows = (list, dict, str) if is_reply else (list,)
-    return next((key for key in _ENVELOPES if isinstance(document.get(key), holds_rows)), None)
+    holds_rows = (list, dict, str, NoneType) if is_reply else (list,)
+    return next(
+        (key for key in _ENVELOPES if key in document and isinstance(document[key], holds_rows)), None
+    )
 
 
 def _failure(document: dict[str, Any]) -> str | None:

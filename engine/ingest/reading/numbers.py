@@ -8,7 +8,6 @@ import pyarrow.compute as pc
 
 from engine.ingest.reading.cells import Cells, Mask, as_mask, matches
 
-MAX_EXPONENT = 400
 _NUMBER_FIELDS = ("amount", "amount_out", "value", "value_usd", "unit_price", "fee", "usd")
 _PLAIN = r"^(\d+\.?\d*|\.\d+)(e[+-]?\d{1,3})?$"
 _PARTS = r"^(?P<whole>\d*)\.?(?P<fraction>\d*)(?:[eE]\+?(?P<exponent>-?\d+))?$"
@@ -16,8 +15,8 @@ _NO_NUMBER = r"^(n/?a|nan|null|none|-+)$"
 _UNIT = r"\s+(?P<unit>\pL[\pL\d.]*)$"
 _DECORATION = rf"{_UNIT}|^\+|^US|[$\s\p{{Zs}}'\x{{2019}}]"
 _EITHER_MARK = r"^[1-9]\d{0,2}[.,]\d{3}$"
-_POINT = r"^(\d*\.\d+(e[+-]?\d+)?|\d{1,3}(,\d{3})+(\.\d*)?)$"
-_COMMA = r"^(\d*,\d+(e[+-]?\d+)?|\d{1,3}(\.\d{3})+(,\d*)?)$"
+_POINT = r"^(\d*\.\d+(e[+-]?\d+)?|[1-9]\d{0,2}(,\d{3})+(\.\d*)?)$"
+_COMMA = r"^(\d*,\d+(e[+-]?\d+)?|[1-9]\d{0,2}(\.\d{3})+(,\d*)?)$"
 
 
 def decimal_texts(cells: Cells, name: str) -> pa.Array:

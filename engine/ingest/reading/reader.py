@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from engine.ingest.formats.layout import Layout
 from engine.ingest.formats.recognise import Recogniser
+from engine.ingest.formats.side import BLACKLIST
 from engine.ingest.reading.cells import Cells, Context
 from engine.ingest.reading.documents import read_json, read_yaml
 from engine.ingest.reading.sheets import BATCH_ROWS, Sheet
@@ -14,7 +15,9 @@ from engine.ingest.reading.sources import Source
 from engine.ingest.reading.text import read_text
 from engine.ingest.reading.typed import read_parquet, read_workbook
 from engine.ingest.report import FileReport
+from engine.progress import Progress, silent
 
+_YES_AND_NO = {"0", "1", "0.0", "1.0", "true", "false", "yes", "no", "y", "n", "fraud", "normal", "none"}
 _Batch = tuple[Layout, str | None, pa.Schema]
 
 
@@ -50,12 +53,15 @@ class Reader:
             raise source.refusal(self.recogniser.explain(header, source.role))
         if source.role not in (None, layout.format.kind):
             raise source.refusal(f"holds {layout.format.kind}, not {source.role}.")
+        if layout.format is BLACKLIST:
+            _refuse_overlooked_labels(source, sheet, layout)
         return layout
 
-    def read(self, source: Source, sheets: Iterable[Sheet]) -> Iterator[Cells]:
+    def read(self, source: Source, sheets: Iterable[Sheet], progress: Progress = silent) -> Iterator[Cells]:
         """Take in a file's sheets, and give the batches that fill up. `flush` gives the rest."""
         numbers: dict[tuple[str, str], int] = {}
         for sheet in sheets:
+            progress("Reading files", sheet.share_before)
             name = f"{source.name} [{sheet.part}]" if sheet.part else source.name
             if not sheet.table.num_columns:
                 self._register(source, FileReport(name, "no known columns, passed over", "empty"))
@@ -91,3 +97,18 @@ class Reader:
         table = pa.Table.from_arrays(columns, [*layout.indices, "source", "row"])
         self._waiting.setdefault((layout, sheet.delimiter, table.schema), []).append(table)
         self._waiting_rows += count
+
+
+def _refuse_overlooked_labels(source: Source, sheet: Sheet, layout: Layout) -> None:
+    """Read as a blacklist, a table with a column of yes and no would accuse its normal accounts."""
+    for index in layout.other_columns:
+        values = {
+            str(value).strip().lower()
+            for value in sheet.table.column(index)[:1000].to_pylist()
+            if value != ""
+        }
+        if values - {"none"} and values <= _YES_AND_NO:
+            name = layout.header[index]
+            raise source.refusal(
+                f"column {name!r} may hold the labels. Use --column label={name}, or delete it."
+            )

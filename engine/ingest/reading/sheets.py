@@ -21,6 +21,7 @@ class Sheet:
     format: Format | None = None  # where the file's shape has already told it
     delimiter: str | None = None  # of a text file
     part: str = ""  # the sheet of a workbook
+    share_before: float = 0  # of the file, where that is known
     is_simulated: bool = False
 
 

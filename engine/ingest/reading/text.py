@@ -128,12 +128,15 @@ def _read_rows(
     }
     next_row = header.line + 1
     try:
-        for table in _tables(source, content, settings):
+        for block, table in enumerate(_tables(source, content, settings)):
             rows = numbered(next_row, len(table) + len(passed_over))
             rows = np.setdiff1d(rows, passed_over)[: len(table)] if passed_over else rows
             next_row = rows[-1] + 1 if len(rows) else next_row
+            if len(table) and _swallows_rows(table.columns[-1][-1].as_py(), header):
+                raise source.refusal("a quote opens here and never closes.", rows[-1])
             names = header.names + [""] * has_surplus
-            yield Sheet(table.rename_columns(names), rows, delimiter=header.delimiter)
+            share = 0 if source.is_compressed else min(block * MAX_ROW_MB * MB / source.size, 1)
+            yield Sheet(table.rename_columns(names), rows, delimiter=header.delimiter, share_before=share)
     except pa.ArrowInvalid as error:
         if ragged:
             row = ragged[0]
@@ -146,6 +149,12 @@ def _read_rows(
                 f"a row is over the limit of {MAX_ROW_MB} MB, or a quote is open."
             ) from error
         raise
+
+
+def _swallows_rows(last_cell: str, header: _Header) -> bool:
+    """After an open quote in the last column, Arrow takes the rest of the file for that one cell."""
+    lines = last_cell.strip().splitlines()
+    return len(lines) > 1 and lines[-1].count(header.delimiter) >= len(header.names) - 1
 
 
 def _tables(source: Source, content: bytes | None, settings: dict[str, object]) -> Iterator[pa.Table]:

@@ -31,15 +31,16 @@ def read_parquet(source: Source, recogniser: Recogniser) -> Iterator[Sheet]:
         schema = file.schema_arrow
         is_simulated = (schema.metadata or {}).get(SIMULATED_KEY) == b"true"
         layout = recogniser.layout(schema.names, source.role)
-        wanted = list(layout.mapping.values()) if layout else schema.names
-        known = layout.format if layout and recogniser.layout(wanted, source.role) is None else None
+        used = layout.mapping.values() if layout and layout.format.kind == "transfers" else schema.names
+        wanted = [name for name in schema.names if name in used]
         if file.metadata.num_rows == 0:
             yield Sheet(schema.empty_table(), numbered(1, 0), is_simulated=is_simulated)
         next_row = 1
         for batch in file.iter_batches(BATCH_ROWS, columns=wanted, use_threads=False):
             rows = numbered(next_row, len(batch))
+            share = next_row / (file.metadata.num_rows + 1)
+            yield Sheet(pa.table(batch), rows, share_before=share, is_simulated=is_simulated)
             next_row += len(batch)
-            yield Sheet(pa.table(batch), rows, known, is_simulated=is_simulated)
 
 
 def read_workbook(source: Source, recogniser: Recogniser) -> Iterator[Sheet]:
