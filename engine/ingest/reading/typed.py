@@ -74,7 +74,7 @@ def _cells(source: Source) -> dict[str, list[list[str]]]:
             raise source.refusal(f"unpacks to more than the limit of {limit} MB. Save it as CSV.")
     content.seek(0)
     try:
-        book = CalamineWorkbook.from_filelike(content)
+        book = CalamineWorkbook.from_filelike(content, load_merged_cells=False)
         sheets = {name: book.get_sheet_by_name(name).to_python(False) for name in book.sheet_names}
     except CalamineError as error:
         raise source.refusal(f"cannot be read as a workbook: {error}") from error
