@@ -7,6 +7,7 @@ from .casebook import VERDICTS as VERDICTS
 from .casebook import Case as Case
 from .casebook import Casebook as Casebook
 from .change import Change as Change
+from .files import reading as reading
 from .formulas import guard_formulas as guard_formulas
 from .formulas import unguard_formulas as unguard_formulas
 from .identity import asset_keys as asset_keys
@@ -14,6 +15,7 @@ from .keys import Keys as Keys
 from .keys import key_of as key_of
 from .keys import keys_of as keys_of
 from .keys import mix as mix
+from .keys import partition_of as partition_of
 from .ledger import Ledger as Ledger
 from .maintenance import backup as backup
 from .maintenance import check as check
