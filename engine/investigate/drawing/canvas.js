@@ -13,7 +13,7 @@ class GraphCanvas {
   /** `actions` may hold `open(account)`, `expand(account)`, `transfers(edge)` and `moved(positions)`. */
   constructor(root, actions = {}) {
     Object.assign(this, { root, actions, nodes: new vis.DataSet(), edges: new vis.DataSet() });
-    this.stage = element("div", { className: "stage" });
+    this.stage = element("div", { className: "stage", role: "img" });
     this.panel = element("aside", { hidden: true });
     this.legend = element("div", { className: "legend" });
     this.notes = element("div", { className: "notes" });
@@ -62,6 +62,7 @@ class GraphCanvas {
       }),
       element("span", {}, "Senders left, receivers right. Width shows value."),
     );
+    this.stage.ariaLabel = `Graph of ${drawing.nodes.filter((node) => !isRemainder(node)).length} accounts`;
     this.notes.textContent = drawing.notes.join(" ");
     this.panel.hidden = true;
     const added = drawing.nodes.filter((node) => !current[node.id]);

@@ -54,6 +54,8 @@ def _node(account: str, node: dict[Hashable, Any]) -> Record:
     status, service = node["status"], node["service"] if pd.notna(node["service"]) else None
     as_service = service and status in ("unreviewed", "known normal", "service")
     score = f"score {node['score']:.2f}" if pd.notna(node["score"]) else "not scored"
+    if node["thin"]:
+        score = "thin history"
     caption = service if as_service else score if status == "unreviewed" else status
     more = {noun: count for noun in _SIDES.values() if (count := node[f"more_{noun}s"])}
     if more and not node["expanded"]:

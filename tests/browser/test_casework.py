@@ -1,0 +1,176 @@
+"""An analyst's day: triage, the account page and its graph, a case kept by two people, and the exports."""
+
+import csv
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from engine.investigate import QueueFilter, review_queue
+from engine.store import Casebook
+from tests.browser.actions import open_from_menu, settle
+from tests.builders import make_workspace, transfer
+
+MARKUP = "</script><img src=x onerror='window.ran=1'> ![x](x.png) **bold**"
+FORMULA = "=1+1"
+SUSPECT, MULE = "<b>suspect</b>", "mule"
+TICK_BOX_X, FIRST_LINK_X, ROW_HEIGHT = 17, 160, 33
+
+# A canvas has no elements to find, so the graph is asked where its nodes are.
+NODES_ON_SCREEN = """(root) => {
+    const { network, nodes } = root.getRootNode().graph;
+    const corner = root.getBoundingClientRect();
+    return Object.fromEntries(nodes.get().filter((node) => node.colour).map((node) => {
+        const layout = network.getPosition(node.id);
+        const { x, y } = network.canvasToDOM(layout);
+        return [node.account, { layout, screen: [corner.x + x, corner.y + y] }];
+    }));
+}"""
+
+
+@pytest.fixture(scope="module")
+def book(server):
+    rows = [
+        transfer("payer", SUSPECT, 500, memo=MARKUP, asset=MARKUP, asset_contract="token"),
+        transfer(SUSPECT, MULE, 400, minute=5, memo=FORMULA, asset=MARKUP, asset_contract="token"),
+        transfer(MULE, "beyond", 300, minute=9, asset=MARKUP, asset_contract="token"),
+    ]
+    return Casebook(make_workspace(server.workspace, rows))
+
+
+def press(page, name):
+    page.get_by_role("button", name=name).first.click()
+
+
+def click_cell(page, row, x):
+    settle(page)
+    canvas = page.get_by_test_id("stDataFrame").first.locator("canvas").first
+    expect(canvas).to_be_visible()
+    box = canvas.bounding_box()
+    page.mouse.move(box["x"] + x, box["y"] + (row + 1.5) * ROW_HEIGHT, steps=3)
+    page.mouse.click(box["x"] + x, box["y"] + (row + 1.5) * ROW_HEIGHT, delay=50)
+
+
+def nodes(page, count):
+    expect(page.get_by_role("img", name=f"Graph of {count} accounts")).to_be_visible()
+    settle(page)
+    return page.locator(".graph").evaluate(NODES_ON_SCREEN)
+
+
+def download(page, name):
+    with page.expect_download() as pending:
+        press(page, name)
+    return pending.value.path()
+
+
+def downloaded_rows(page, name):
+    with download(page, name).open(newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def see(page, text):
+    expect(page.get_by_text(text).first).to_be_visible()
+    settle(page)
+
+
+def assert_no_markup_ran(page):
+    assert page.evaluate("window.ran") is None
+    assert page.locator("img[src^='x'], b").count() == 0
+
+
+def test_triage(page, server):
+    queue = review_queue(server.workspace).accounts(limit=5)
+    book = Casebook(server.workspace)
+    page.goto("/")
+    click_cell(page, 0, TICK_BOX_X)
+    expect(page.get_by_placeholder(f"Reason for {queue[0]}")).to_be_visible()
+    click_cell(page, 2, TICK_BOX_X)
+    expect(page.get_by_placeholder("Reason for 2 accounts")).to_be_visible()
+
+    # A colleague's verdict moves the rows, and must not move the ticks to other accounts.
+    Casebook(server.workspace, "colleague").give_verdict([queue[1]], "watch")
+    page.get_by_placeholder("Reason for 2 accounts").fill("Known traders")
+    press(page, "Cleared")
+    see(page, "Marked 2 accounts as cleared.")
+    verdicts = book.verdicts()
+    assert verdicts.verdict.to_dict() == {queue[0]: "cleared", queue[1]: "watch", queue[2]: "cleared"}
+    assert verdicts.reason[queue[0]] == "Known traders"
+    assert [row["account"] for row in downloaded_rows(page, "Export CSV")[:2]] == queue[3:]
+
+    page.get_by_role("combobox", name="Status").click()
+    page.get_by_role("option", name="Cleared").click()
+    see(page, "1 to 2 of 2 accounts")
+    page.reload()
+    see(page, "1 to 2 of 2 accounts")
+    click_cell(page, 0, FIRST_LINK_X)
+    see(page, "Known traders")
+    expect(page.get_by_role("heading", name="Similar known fraud")).to_be_visible()
+    press(page, "Undo")
+    see(page, "Undid cleared")
+    assert review_queue(server.workspace, QueueFilter("cleared")).accounts() == [queue[2]]
+    press(page, "Next")
+    expect(page).to_have_url(re.compile(f"account={queue[2]}"))
+
+
+def test_from_a_search_through_the_graph_to_a_report(page, new_page, server, book, tmp_path):
+    page.goto("/search")
+    page.get_by_role("textbox", name="Search").fill(SUSPECT)
+    page.keyboard.press("Enter")
+    page.get_by_role("tab", name="Graph").click()
+
+    before = nodes(page, 3)
+    assert before["payer"]["layout"]["x"] < before[SUSPECT]["layout"]["x"] < before[MULE]["layout"]["x"]
+    page.mouse.click(*before[MULE]["screen"])
+    press(page, "Expand")
+    after = nodes(page, 4)
+    assert all(after[account]["layout"] == node["layout"] for account, node in before.items())
+    page.reload()
+    assert nodes(page, 4)["beyond"]["layout"] == after["beyond"]["layout"]
+
+    press(page, "Save to case")
+    page.get_by_role("textbox", name="Title of the new case").fill(MARKUP)
+    press(page, "Confirm")
+    see(page, "Saved the graph to case 1.")
+    press(page, "Add to case")
+    press(page, "Confirm")
+    see(page, "to case 1.")
+    page.get_by_role("tab", name="Transfers").click()
+    see(page, "2 transfers.")
+    assert [row["memo"] for row in downloaded_rows(page, "CSV")] == [MARKUP, f"'{FORMULA}"]
+    click_cell(page, 1, TICK_BOX_X)
+    press(page, "Pin to case")
+    press(page, "Confirm")
+    see(page, "Pinned 1 transfer to case 1.")
+    assert_no_markup_ran(page)
+
+    page.get_by_role("link", name="Case 1").click()
+    page.get_by_role("tab", name="Notes").click()
+    page.get_by_role("textbox", name="New note").fill(MARKUP)
+    colleague = new_page(server.url)
+    colleague.goto("/cases?case=1&part=Notes")
+    colleague.get_by_role("textbox", name="New note").fill("Asked the exchange")
+    press(colleague, "Add note")
+    see(colleague, "Added the note.")
+    colleague.close()
+    press(page, "Add note")
+    see(page, "Asked the exchange")
+    assert book.case(1).notes.text.tolist() == ["Asked the exchange", MARKUP]
+
+    server.restart()
+    page.reload()
+    see(page, "Asked the exchange")
+    assert_no_markup_ran(page)
+    press(page, "Report")
+    report = download(page, "With notes and record").replace(tmp_path / "report.html")
+    page.keyboard.press("Escape")
+    open_from_menu(page, "Cases")
+    assert [row["account"] for row in downloaded_rows(page, "Export CSV")] == [SUSPECT]
+
+    requested = []
+    page.on("request", lambda request: requested.append(request.url))
+    page.goto(report.as_uri())
+    expect(page.locator(".graph canvas")).to_be_visible()
+    expect(page.get_by_role("heading", level=1)).to_have_text(MARKUP)
+    expect(page.get_by_role("cell", name=MARKUP).first).to_be_visible()
+    assert_no_markup_ran(page)
+    assert requested == [report.as_uri()]
