@@ -66,6 +66,13 @@ def test_verdicts_reshape_groups(workspace):
     assert groups_of(workspace, "c1")[0].members == ["c1", "c2", "collector"]
 
 
+def test_shared_members_merge_groups_up_to_a_size_that_can_be_reviewed(tmp_path):
+    transfers = [transfer(f"scam{n}", f"collector{n + step}", 10) for n in range(70) for step in (0, 1)]
+    found = groups(make_workspace(tmp_path, transfers, {f"scam{n}": 1 for n in range(70)}))
+    assert 30 < max(len(group.members) for group in found) <= 50
+    assert len({member for group in found for member in group.members}) == 70
+
+
 def test_behaviour_clusters_hold_only_accounts_that_are_close(workspace):
     accounts = [*LONERS, "f1", *sorted(LINKED - {"f1"})]
     points = np.eye(len(accounts), dtype=np.float32)

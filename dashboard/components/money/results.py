@@ -25,7 +25,9 @@ def show_totals(trace: Trace) -> None:
         value = value_in_words(main.amount, main.asset, len(started), worth)
     with st.container(horizontal=True, gap="xsmall"):
         _total("Traced", value, note, "What the trace starts from. USD values are those at the time.")
-        for reason, share in totals.groupby("reason", sort=False).share.sum().nlargest(len(Ending)).items():
+        for reason, share in (
+            totals.groupby("reason", sort=False).share.sum().sort_values(ascending=False).items()
+        ):
             ended = totals[totals.reason == reason]
             first = ended.iloc[0]
             title = str(reason).capitalize()
@@ -86,13 +88,14 @@ def _offer_requests(trace: Trace) -> None:
 
 def show_endings(trace: Trace) -> None:
     endings = trace.endings(SHOWN_ROWS)
-    service = [
-        service_label(row["name"], row.kind, row.inferred) if row.reason == Ending.SERVICE else ""
+    reasons = [
+        f"Service: {service_label(row['name'], row.kind, row.inferred)}"
+        if row.reason == Ending.SERVICE
+        else row.reason.capitalize()
         for _, row in endings.iterrows()
     ]
     rows = endings.assign(
-        reason=endings.reason.str.capitalize(),
-        service=service,
+        reason=reasons,
         traced=amounts(endings.amount, endings.asset),
         status=trace.state.describe(endings.account).status.array,
     )
@@ -103,7 +106,6 @@ def show_endings(trace: Trace) -> None:
         "traced": tables.amount_column("Traced"),
         "share": share_column(),
         "hop": tables.count_column("Hop"),
-        "service": "Service",
     }
     tables.show_table(rows, columns, "trace_endings", most_rows=9)
     _say_if_cut(len(rows), "endings")
@@ -117,7 +119,8 @@ def show_transfers(trace: Trace) -> None:
     notes = rows.role.map({"swapped": "swap", "proceeds": "swap"}).mask(rows.partial, "partial history")
     columns = {"hop": tables.count_column("Hop"), "traced": tables.amount_column("Traced")}
     rows = rows.assign(traced=amounts(traced, rows.asset), note=notes)
-    transfer_table(rows, "trace_transfers", more_columns=columns | ({"note": "Note"} if notes.any() else {}))
+    columns |= {"note": "Note"} if notes.notna().any() else {}
+    transfer_table(rows, "trace_transfers", more_columns=columns, everything=lambda: [trace.rows()])
     _say_if_cut(len(rows), "transfers")
     if rows.partial.any():
         st.caption(

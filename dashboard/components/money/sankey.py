@@ -36,6 +36,7 @@ def show_sankey(trace: Trace) -> None:
     source, target = (links.far, links.near) if trace.backward else (links.near, links.far)
     sankey = go.Sankey(
         arrangement="fixed",
+        domain={"y": [0.04, 1]},  # room for the label of a thin node at the bottom
         node={
             "label": [_label(node) for _, node in nodes.iterrows()],
             "color": colours,
@@ -47,8 +48,8 @@ def show_sankey(trace: Trace) -> None:
             "line": {"width": 0},
         },
         link={
-            "source": nodes.index.get_indexer(source),
-            "target": nodes.index.get_indexer(target),
+            "source": nodes.index.get_indexer(pd.Index(source)),
+            "target": nodes.index.get_indexer(pd.Index(target)),
             "value": links.share,
             "color": [_faded(colour) for colour in colours[links.far]],
             "customdata": links.amounts.map(chart_text) + links.swap.map({True: ", swapped", False: ""}),

@@ -1,6 +1,7 @@
 """The controls that say what to trace. Each is kept in the URL."""
 
 from datetime import timedelta
+from typing import Any
 
 import streamlit as st
 
@@ -20,7 +21,7 @@ def choose_account() -> str:
 
     def change() -> None:
         st.query_params["account"] = normalise_account(st.session_state[f"trace_account_{account}"])
-        st.query_params.pop("transfers", None)
+        _forget_transfers()
         st.session_state["period"] = ()
 
     st.text_input(
@@ -36,12 +37,14 @@ def choose_account() -> str:
 
 def choose_trace(workspace: Workspace, account: str) -> Trace:
     """Draw these in a horizontal container."""
-    bound = {"bind": "query-params", "label_visibility": "collapsed"}
+    bound: dict[str, Any] = {"bind": "query-params", "label_visibility": "collapsed"}
     backward = choice("Direction", {"forward": "Forward", "backward": "Backward"}, "direction") == "backward"
     transfers, start, end = _chosen_transfers(), None, None
     if transfers:
         label = wording.counted(len(transfers), "chosen transfer")
-        st.button(label, icon=":material/close:", on_click=st.query_params.pop, args=["transfers", None])
+        st.button(
+            label, icon=":material/close:", on_click=_forget_transfers, help="Trace all transfers instead"
+        )
     else:
         seen = standing(workspace).describe([account]).iloc[0]
         first, last = (seen.first_seen.date(), seen.last_seen.date()) if seen.in_data else (None, None)
@@ -50,7 +53,7 @@ def choose_trace(workspace: Workspace, account: str) -> Trace:
         )
         start, end = dates[0] if dates else None, dates[1] + timedelta(days=1) if len(dates) == 2 else None
 
-    source = {"backward": backward, "transfers": transfers, "start": start, "end": end}
+    source: dict[str, Any] = {"backward": backward, "transfers": transfers, "start": start, "end": end}
     priced = starting_assets(workspace, account, **source)
     # Shares of different assets mean something only in USD.
     options = [ALL_ASSETS] * (len(priced) > 1 and all(priced.values())) + list(priced)
@@ -66,6 +69,10 @@ def choose_trace(workspace: Workspace, account: str) -> Trace:
     )
     asset = None if asset == ALL_ASSETS else asset
     return trace(workspace, account, hops=hops, asset=asset, breadth=BROWSING_BREADTH, **source)
+
+
+def _forget_transfers() -> None:
+    st.query_params.pop("transfers", None)
 
 
 def _chosen_transfers() -> list[int]:

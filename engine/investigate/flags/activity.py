@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -11,11 +12,11 @@ import pyarrow.compute as pc
 from engine.investigate.funds.moves import account_names, payments, read_moves, transfer_counts
 from engine.investigate.parties.services import ALWAYS_HUB_TRANSFERS, find_services
 from engine.investigate.standings import Standing
-from engine.store import keys_of
-from engine.store.keys import Keys
+from engine.store import Keys, keys_of
 from engine.wording import amount, short
 
 LATEST_TRANSFERS = 20_000
+Statistic = Literal["size", "sum", "mean", "min", "max", "nunique"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,6 +98,6 @@ def in_bursts(moves: pd.DataFrame, by: list[str], count: int, span: int) -> pd.D
     return moves[closed[ahead] > closed[:-1]]
 
 
-def per(moves: pd.DataFrame, by: str | list[str], column: str, how: str) -> pd.Series:
+def per(moves: pd.DataFrame, by: str | list[str], column: str, how: Statistic) -> pd.Series:
     """A statistic of each move's group."""
     return moves.groupby(by)[column].transform(how)

@@ -15,8 +15,7 @@ from engine.investigate.funds.tracing import key_in
 from engine.investigate.parties.histories import collected
 from engine.investigate.parties.services import declared_services
 from engine.investigate.standings import standing
-from engine.store import Ledger, Run, Workspace, WorkspaceLike, key_of
-from engine.store.keys import Keys
+from engine.store import Keys, Ledger, Run, Workspace, WorkspaceLike, key_of
 
 RED_FLAG_DEPTH = 2_000
 """How far down a queue `keys_with_red_flag` can look while someone waits."""
@@ -132,7 +131,9 @@ def _finding(activity: Activity, key: str, matched: list[Matches]) -> Finding:
 def _unchecked(activity: Activity) -> dict[str, str]:
     ledger, gaps = activity.state.ledger, {}
     if not collected(activity.state, activity.keys)[0]:
-        gaps["All flags"] = "This account's own history was not collected, so a pattern may be out of sight."
+        gaps["All flags"] = (
+            "This account's own history seems not to be in the data, so a pattern may be out of sight."
+        )
     elif transfer_counts(ledger, activity.keys)[0] > LATEST_TRANSFERS:
         gaps["All flags"] = f"Only its latest {LATEST_TRANSFERS:,} transfers were checked."
     if activity.plain.value_usd.isna().any():

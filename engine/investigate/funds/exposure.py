@@ -10,8 +10,7 @@ from engine.investigate.funds.traces import Ending
 from engine.investigate.funds.tracing import Tracer, own_moves
 from engine.investigate.parties.services import declared_services
 from engine.investigate.standings import Standing, standing
-from engine.store import WorkspaceLike, key_of
-from engine.store.keys import Keys
+from engine.store import Keys, WorkspaceLike, key_of
 
 EXPOSURE_BREADTH = 60
 TRACED_ASSETS = 3
@@ -39,7 +38,8 @@ def exposure(workspace: WorkspaceLike, account: str, hops: int = 3) -> Exposure:
     moves = own_moves(state, account)
     fraud = np.setdiff1d(state.known_fraud, [*declared_services(state).index, key_of(account)])
     totals, sources = [], []
-    for direction, paid in payments(moves).groupby(np.where(payments(moves).outgoing, "sent", "received")):
+    for direction in ("received", "sent"):
+        paid = payments(moves[moves.outgoing == (direction == "sent")])
         for number, (asset, chosen) in enumerate(_by_asset(state, paid, fraud)):
             direct = chosen[chosen.counterparty.isin(fraud)].groupby("counterparty").worth.sum()
             found = [pd.DataFrame({"account": direct.index, "hop": 1, "amount": direct.to_numpy()})]

@@ -9,8 +9,7 @@ import pyarrow.compute as pc
 
 from engine.investigate.sizes import sizes
 from engine.investigate.transfers import in_full
-from engine.store import Kind, Ledger
-from engine.store.keys import Keys
+from engine.store import Keys, Kind, Ledger
 
 MINUTE = 60_000_000
 HOUR = 60 * MINUTE

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from engine.store.keys import Keys
+from engine.store import Keys
 
 Floats = NDArray[np.float64]
 

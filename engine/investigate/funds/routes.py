@@ -46,7 +46,8 @@ def paths(workspace: WorkspaceLike, source: str, target: str, hops: int = 4, lim
     turn = edges.groupby(["time", "block", "position"], dropna=False).ngroup().to_numpy()
     rows_of, size = edges.groupby(["sender", "receiver"]).indices, edges["size"].to_numpy()
     candidates = nx.shortest_simple_paths(graph, start, goal) if nx.has_path(graph, start, goal) else iter(())
-    chains, exhaustive = [], False
+    chains: list[tuple[list[int], pd.DataFrame]] = []
+    exhaustive = False
     for keys in islice(candidates, MOST_CANDIDATES):
         if len(keys) > hops + 1:
             exhaustive = True

@@ -20,8 +20,7 @@ from engine.investigate.parties.histories import collected
 from engine.investigate.parties.services import declared_services, sort_out_services
 from engine.investigate.standings import Standing, standing
 from engine.investigate.transfers import asset_keys, instant
-from engine.store import Kind, Ledger, WorkspaceLike, key_of
-from engine.store.keys import Keys
+from engine.store import Keys, Kind, Ledger, WorkspaceLike, key_of
 
 DEFAULT_HOPS = 5
 DEFAULT_BREADTH = 10_000

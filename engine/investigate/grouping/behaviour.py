@@ -3,8 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from engine.store import Run
-from engine.store.keys import Keys
+from engine.store import Keys, Run
 
 MOST_COMPARED = 2_000
 SMALLEST_CLUSTER = 4

@@ -1,23 +1,24 @@
 """Groups of suspects: those that their transfers link, and those that merely behave alike."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
-import networkx as nx
 import numpy as np
 import pandas as pd
+from networkx.utils import UnionFind
 
 from engine.investigate.funds.moves import account_names, described
 from engine.investigate.grouping.behaviour import behaviour_clusters
 from engine.investigate.grouping.links import find_links
 from engine.investigate.parties.services import declared_services, is_suspect
 from engine.investigate.standings import Standing, standing
-from engine.store import Casebook, Ledger, Run, WorkspaceLike, keys_of
-from engine.store.keys import Keys
+from engine.store import Casebook, Keys, Ledger, Run, WorkspaceLike, keys_of
 from engine.wording import amount, counted, short
 
 MOST_SUSPECTS = 5_000
+# Chains of shared members reach far, and one verdict on hundreds of loosely linked accounts is no review.
+LARGEST_MERGED = 50
 BEHAVIOUR = "behaviour"
 _TITLES = {
     "funder": "Funded by {anchor}",
@@ -56,7 +57,7 @@ class Group:
                 detail = f"{rows.closeness.iloc[0]:.0%} closer to it than two suspects typically are"
             else:
                 totals = rows.groupby("asset").amount.sum()
-                moved = ", ".join(amount(total, short(names[asset])) for asset, total in totals.items())
+                moved = ", ".join(map(amount, totals, names.loc[totals.index].map(short)))
                 detail = f"{moved} in {counted(len(rows), 'transfer')}"
             links.append((member, kind, anchor, memo, detail, rows.id.dropna().tolist()))
         return pd.DataFrame(links, columns=["member", "kind", "anchor", "memo", "detail", "evidence"])
@@ -98,31 +99,15 @@ def restore_members(casebook: Casebook, accounts: Iterable[str]) -> None:
 
 @lru_cache(maxsize=2)
 def _groups(state: Standing) -> list[Group]:
-    verdicts = state.verdicts.verdict
-    added = np.setdiff1d(verdicts.index[verdicts == "fraud"], _suspects(state.ledger, state.run))
-    unlinking = verdicts.index[verdicts.isin(["service", "victim"])]
-    rows = _links(_Inputs(state, tuple(added[state.ledger.rows(added) >= 0]), tuple(sorted(unlinking))))
-    rows = rows.assign(anchor_is_member=is_suspect(state, rows.anchor_key.to_numpy()) & (rows.memo == ""))
-    rows = rows[is_suspect(state, rows.member_key.to_numpy())]
-
-    removed = Casebook(state.workspace).removed_members()
-    cut = pd.MultiIndex.from_frame(removed)
-    rows = rows[~pd.MultiIndex.from_frame(rows[["tie", "member"]]).isin(cut)]
-    anchor_cut = pd.MultiIndex.from_frame(rows[["tie", "anchor"]]).isin(cut)
-    rows = rows.assign(anchor_is_member=rows.anchor_is_member & ~anchor_cut & (rows.kind != BEHAVIOUR))
-
-    # Behaviour is weaker evidence than a transfer, so it never joins one group to another.
+    rows = _links_in_force(state)
     ties = rows.drop_duplicates(["tie", "member"])
     anchors = ties[ties.anchor_is_member].drop_duplicates("tie")
     edges = pd.concat([ties, anchors.assign(member=anchors.anchor, member_key=anchors.anchor_key)])
     edges = edges[edges.groupby("tie").member.transform("size") >= 2]
-    people = zip(edges.member, edges.kind == BEHAVIOUR, strict=True)
-    components = nx.connected_components(nx.Graph(zip(edges.tie, people, strict=True)))
-    number_of = {node: number for number, nodes in enumerate(components) for node in nodes}
-    settled = {*state.labels.index, *verdicts.index}
-    known = set(state.known_fraud.tolist())
+    number_of = _merge_ties(edges)
 
     found = []
+    settled, known = {*state.labels.index, *state.verdicts.index}, set(state.known_fraud.tolist())
     rows_of = rows.groupby(rows.tie.map(number_of)).indices
     records = edges[["tie", "kind", "anchor", "memo", "member", "member_key"]].to_numpy()
     for number, positions in edges.groupby(edges.tie.map(number_of).to_numpy()).indices.items():
@@ -130,14 +115,13 @@ def _groups(state: Standing) -> list[Group]:
         names, firsts, counts = np.unique(tie, return_index=True, return_counts=True)
         main = firsts[counts.argmax()]
         title = _TITLES[kind[main]].format(anchor=short(anchor[main]), memo=short(memo[main]))
-        members = sorted(set(member))
         found.append(
             Group(
                 id=tie[main],
                 title=title + (f", and {counted(len(names) - 1, 'more link')}" if len(names) > 1 else ""),
                 ties=names.tolist(),
                 kinds=sorted(set(kind)),
-                members=members,
+                members=sorted(set(member)),
                 unreviewed=len(set(key) - settled),
                 known_fraud=len(set(key) & known),
                 state=state,
@@ -147,27 +131,57 @@ def _groups(state: Standing) -> list[Group]:
     return sorted(found, key=lambda g: (g.by_behaviour, -g.unreviewed, -len(g.members), g.id))
 
 
-@dataclass(frozen=True, eq=False)
+def _merge_ties(edges: pd.DataFrame) -> dict[str, int]:
+    """Number each tie's group. Largest first, a tie joins the groups that share a member with it."""
+    members: dict[int, set[str]] = {}
+    group_of: dict[str, int] = {}
+    merged, number_of = UnionFind(), {}
+    names, kinds = edges.member.to_numpy(), edges.kind.to_numpy()
+    ties = sorted(edges.groupby("tie").indices.items(), key=lambda tie: -len(tie[1]))
+    for number, (tie, rows) in enumerate(ties):
+        number_of[str(tie)], members[number] = number, set(names[rows])
+        # Behaviour is weaker evidence than a transfer, so it never joins one group to another.
+        if kinds[rows[0]] == BEHAVIOUR:
+            continue
+        for name in names[rows]:
+            mine, other = merged[number], merged[group_of.setdefault(name, number)]
+            together = members[mine] | members[other] if mine != other else None
+            if together and len(together) <= max(LARGEST_MERGED, len(members[mine]), len(members[other])):
+                merged.union(mine, other)
+                members[merged[mine]] = together
+    return {tie: merged[number] for tie, number in number_of.items()}
+
+
+def _links_in_force(state: Standing) -> pd.DataFrame:
+    """Without the members that verdicts have cleared or analysts have removed."""
+    verdicts = state.verdicts.verdict
+    added = np.setdiff1d(verdicts.index[verdicts == "fraud"], _suspects(state.ledger, state.run))
+    added = added[state.ledger.rows(added) >= 0]
+    unlinking = sorted(verdicts.index[verdicts.isin(["service", "victim"])])
+    rows = _links(_Inputs(state.ledger, state.run, tuple(added), tuple(unlinking), state))
+    cut = pd.MultiIndex.from_frame(Casebook(state.workspace).removed_members())
+    member, anchor = (
+        is_suspect(state, rows[f"{side}_key"].to_numpy())
+        & ~pd.MultiIndex.from_frame(rows[["tie", side]]).isin(cut)
+        for side in ("member", "anchor")
+    )
+    return rows.assign(anchor_is_member=anchor & rows.kind.isin(["funder", "collector"]))[member]
+
+
+@dataclass(frozen=True)
 class _Inputs:
     """What the links depend on. Most verdicts change none of it, so the transfers are not read again."""
 
-    state: Standing
+    ledger: Ledger
+    run: Run | None
     added: tuple[int, ...]
     unlinking: tuple[int, ...]
-
-    def _identity(self) -> tuple[object, ...]:
-        return self.state.ledger, self.state.run, self.added, self.unlinking
-
-    def __hash__(self) -> int:
-        return hash(self._identity())
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Inputs) and self._identity() == other._identity()
+    state: Standing = field(compare=False)
 
 
 @lru_cache(maxsize=2)
 def _links(inputs: _Inputs) -> pd.DataFrame:
-    state, ledger = inputs.state, inputs.state.ledger
+    state, ledger = inputs.state, inputs.ledger
     keys = np.append(_suspects(ledger, state.run), np.array(inputs.added, np.int64))
     keys = keys[~np.isin(keys, declared_services(state).index)]
     rows = find_links(state, keys).astype({"id": "Int64", "asset": "Int64"})

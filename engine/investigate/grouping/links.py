@@ -11,11 +11,12 @@ from engine.investigate.parties.senders import top_ups
 from engine.investigate.parties.services import ALWAYS_HUB_TRANSFERS, find_services, is_suspect
 from engine.investigate.parties.tags import CHAIN_KINDS
 from engine.investigate.standings import Standing
-from engine.store.keys import Keys
+from engine.store import Keys
 
 COLLECTED_SHARE = 0.2
-# One victim can be the first to pay two scams. The first to pay this many is setting them up.
+# One victim can be the first to pay two scams. Whoever is nearly always first is setting them up.
 SERIAL_FUNDER_ACCOUNTS = 3
+SERIAL_FUNDER_SHARE = 0.8
 # A customer's reference has a digit in it, unlike "deposit" or "thanks", and no structure, unlike a command.
 _REFERENCE = r"(?=.*\d)[\w.-]{4,64}"
 _COLUMNS = ["kind", "member", "anchor", "memo", "asset", "amount", "id"]
@@ -53,7 +54,9 @@ def _funders(state: Standing, moves: pd.DataFrame, paid: pd.DataFrame) -> pd.Dat
     """First payments and gas top-ups, apart from those that are more likely a victim's."""
     received = paid[~paid.outgoing]
     first = ~received.account.duplicated()
-    serial = received.counterparty.map(received.counterparty[first].value_counts()) >= SERIAL_FUNDER_ACCOUNTS
+    firsts = first.groupby(received.counterparty).transform("sum")
+    accounts_paid = received.groupby("counterparty").account.transform("nunique")
+    serial = (firsts >= SERIAL_FUNDER_ACCOUNTS) & (firsts >= SERIAL_FUNDER_SHARE * accounts_paid)
     suspect = is_suspect(state, received.counterparty.to_numpy())
     funding = (first & (serial | suspect)) | top_ups(state, moves)[received.index]
     return _shared(state, received[funding], ["counterparty"])

@@ -7,8 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from engine.investigate.standings import Standing
-from engine.store import Ledger, keys_of
-from engine.store.keys import Keys
+from engine.store import Keys, Ledger, keys_of
 
 LIKELY_COLLECTED = 0.5
 # Nobody can spend without having received, so where many seem to, the data covers only a few accounts.

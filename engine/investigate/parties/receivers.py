@@ -11,8 +11,7 @@ from engine.investigate.parties.senders import id_lists
 from engine.investigate.parties.services import declared_services, find_services, is_suspect
 from engine.investigate.sizes import sizes
 from engine.investigate.standings import Standing, standing
-from engine.store import Ledger, Run, WorkspaceLike, keys_of
-from engine.store.keys import Keys
+from engine.store import Keys, Ledger, Run, WorkspaceLike, keys_of
 
 _ACCOUNTS_AT_ONCE = 5_000
 _COLUMNS = ["account", "counterparty", "asset", "amount", "value_usd", "time", "id"]
@@ -62,7 +61,7 @@ def _leads(state: Standing, limit: int) -> pd.DataFrame:
             "sources": each.account.nunique(),
             "source": account_names(ledger, source.account),
             "last": as_times(each.time.max()),
-            "evidence": pd.Series(id_lists(paid.id, paid.counterparty, order), order, object),
+            "evidence": id_lists(paid.id, paid.counterparty, order),
         },
         index=order,
     ).reset_index(drop=True)

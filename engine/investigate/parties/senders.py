@@ -1,5 +1,7 @@
 """Who paid an account, and in what role. Only some of them are victims."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -101,7 +103,7 @@ def roles(state: Standing, moves: pd.DataFrame) -> pd.DataFrame:
     services = find_services(state, senders.nlargest(EXAMINED_SENDERS).index.union(declared).to_numpy())
     sender = received.counterparty
     marked_victim = sender.isin(state.verdicts.index[state.verdicts.verdict == "victim"])
-    tests = {
+    tests: dict[str, Any] = {
         "trade": received.swap >= 0,
         "mint": sender.isin(services.index[services.kind.isin(CHAIN_KINDS)]),
         "exchange withdrawal": sender.isin(services.index[services.kind.isin(CUSTODIAL_KINDS)])
@@ -111,14 +113,16 @@ def roles(state: Standing, moves: pd.DataFrame) -> pd.DataFrame:
         "gas top-up": top_ups(state, moves)[received.index] & ~marked_victim,
     }
     names = pd.array([*tests, "victim"], dtype="str")
-    return received.assign(role=names[np.select(list(tests.values()), range(len(tests)), len(tests))])
+    return received.assign(
+        role=names[np.select(list(tests.values()), list(np.arange(len(tests))), len(tests))]
+    )
 
 
-def id_lists(ids: pd.Series, group: pd.Series, wanted: pd.Index) -> list[list[int]]:
+def id_lists(ids: pd.Series, group: pd.Series, wanted: pd.Index) -> pd.Series:
     """The ids in each of the wanted groups."""
     chosen = group.isin(wanted)
     rows, values = group[chosen].groupby(group[chosen]).indices, ids[chosen].to_numpy()
-    return [values[rows[number]].tolist() for number in wanted]
+    return pd.Series([values[rows[number]].tolist() for number in wanted], wanted, object)
 
 
 def top_ups(state: Standing, moves: pd.DataFrame) -> pd.Series:

@@ -12,8 +12,7 @@ from engine.investigate.funds.pools import Pools
 from engine.investigate.parties.histories import collected
 from engine.investigate.parties.tags import CHAIN_KINDS, service_table, tagged_services
 from engine.investigate.standings import Standing, standing
-from engine.store import Kind, Ledger, WorkspaceLike, keys_of
-from engine.store.keys import Keys
+from engine.store import Keys, Kind, Ledger, WorkspaceLike, keys_of
 from engine.wording import short
 
 ALWAYS_HUB_TRANSFERS = 20_000

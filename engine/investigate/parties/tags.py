@@ -5,8 +5,7 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
-from engine.store import SYSTEM_ACCOUNTS, Ledger, keys_of
-from engine.store.keys import Keys
+from engine.store import SYSTEM_ACCOUNTS, Keys, Ledger, keys_of
 from engine.store.system_accounts import MINT_AND_BURN_ACCOUNTS
 
 CHAIN_KINDS = ("mint or burn", "system")

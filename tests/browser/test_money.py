@@ -1,0 +1,89 @@
+"""Following the money and reviewing groups."""
+
+import pandas as pd
+import pytest
+from playwright.sync_api import expect
+
+from engine.investigate import groups, standing, trace
+from engine.store import Casebook
+from tests.browser.actions import settle
+from tests.builders import make_workspace, transfer
+
+HOSTILE = "<img src=//x.test>"
+
+
+def downloaded(page, button):
+    with page.expect_download() as download:
+        page.get_by_role("button", name=button).click()
+    return pd.read_csv(download.value.path())
+
+
+def open_tab(page, name):
+    page.get_by_role("tab", name=name).click()
+    expect(page.get_by_role("tab", name=name)).to_have_attribute("aria-selected", "true")
+    settle(page)
+
+
+@pytest.fixture(scope="module")
+def gang(server):
+    transfers = [
+        *(transfer(name, "mule", 10, n) for n, name in enumerate(["ann", "bob", "cyd"])),
+        transfer("mule", HOSTILE, 30, 5),
+        transfer(HOSTILE, "exchange", 30, 6, memo="=1+1"),
+    ]
+    tags = [{"account": "exchange", "tag": "<b>Big</b> **X**", "category": "exchange"}]
+    return make_workspace(server.home / "gang", transfers, dict.fromkeys(["ann", "bob", "cyd"], 1), tags=tags)
+
+
+def test_a_scams_money_is_followed_to_an_exchange_on_the_demo(page, server):
+    state = standing(server.workspace)
+    scams = state.ledger.names(state.known_fraud).drop_null().to_pylist()
+    scam = next(name for name in scams if len(trace(server.workspace, name, hops=1).cash_outs))
+    page.goto("/trace")
+    page.get_by_role("textbox", name="Account").fill(scam)
+    page.keyboard.press("Enter")
+    expect(page.locator(".sankey-node").filter(has_text=scam).first).to_be_visible()
+    expect(page.get_by_text("Reached services")).to_be_visible()
+    assert set(downloaded(page, "Export trace").query("hop == 1 and role != 'proceeds'").sender) == {scam}
+
+    open_tab(page, "Cash-out points")
+    deposits = downloaded(page, "Export for its compliance desk")
+    assert deposits.path.str.startswith(scam).all()
+    assert deposits.method.str.startswith("SIMULATED").all()
+    for name, shown in [("Endings", "Why it ends here"), ("Transfers", "Traced"), ("Exposure", "Indirect")]:
+        open_tab(page, name)
+        expect(page.locator("canvas th").filter(has_text=shown)).to_be_attached()
+
+
+def test_a_backward_trace_and_its_paths_survive_a_refresh_and_keep_text_as_text(page, gang):
+    page.goto("/trace?workspace=gang&account=ann")
+    for text in (HOSTILE, "<b>Big</b> **X**"):
+        expect(page.locator(".sankey-node").filter(has_text=text)).to_be_visible()
+    page.get_by_role("textbox", name="Account").fill("exchange")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("It sent nothing here")).to_be_visible()
+    page.get_by_text("Backward", exact=True).click()
+    open_tab(page, "Paths")
+    page.get_by_role("textbox", name="From account").fill("bob")
+    page.keyboard.press("Enter")
+    page.wait_for_url("**other=bob*")
+    page.reload()
+    expect(page.get_by_text("1 path of up to 5 payments")).to_be_visible()
+    expect(page.get_by_text("bob → mule → <img")).to_be_visible()
+
+
+def test_a_group_is_trimmed_and_decided_on_as_one(page, gang):
+    page.goto("/groups?workspace=gang")
+    page.get_by_test_id("stDataFrame").click(position={"x": 80, "y": 52})
+    expect(page.get_by_role("heading", name="Paying mule")).to_be_visible()
+    settle(page)
+    page.get_by_test_id("stDataFrame").click(position={"x": 16, "y": 52})
+    page.get_by_role("button", name="Remove from group").click()
+    page.get_by_role("button", name="Decide on all 2").click()
+    page.get_by_test_id("stPopoverBody").get_by_role("button", name="Watch").click()
+    expect(page.get_by_text("Marked 2 accounts as watch")).to_be_visible()
+    assert sorted(Casebook(gang).verdicts().index) == groups(gang)[0].members == ["bob", "cyd"]
+
+    page.reload()
+    open_tab(page, "Links and evidence")
+    assert downloaded(page, "Links as CSV").detail.tolist() == ["10 WAX in 1 transfer"] * 2

@@ -1,0 +1,27 @@
+"""On real Ethereum transfers. With `pytest -s`, this prints the table in docs/red-flags.md."""
+
+import pytest
+
+from engine.ingest import ingest
+from engine.investigate import RED_FLAGS, groups, keys_with_red_flag, standing
+
+
+@pytest.fixture(scope="module")
+def ethereum(real_data, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("ethereum")
+    ingest(folder, [real_data / "eth-2018"])
+    return standing(folder)
+
+
+def test_no_red_flag_is_common_among_normal_accounts(ethereum):
+    labels = ethereum.labels
+    for flag, title in RED_FLAGS.items():
+        shown = labels[keys_with_red_flag(ethereum.workspace, flag, labels.index.to_numpy())]
+        print(f"| {title} | {(shown == 1).sum()} | {(shown == 0).sum()} |")
+        assert (shown == 0).sum() <= 0.03 * (labels == 0).sum()
+
+
+def test_exchanges_do_not_join_the_fraud_into_one_group(ethereum):
+    sizes = [len(group.members) for group in groups(ethereum.workspace)]
+    assert len(sizes) > 100
+    assert max(sizes) < 0.03 * len(ethereum.known_fraud)
