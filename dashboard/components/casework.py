@@ -90,8 +90,9 @@ def choose_case(
 ) -> int | None:
     """A menu of cases, or a new one. Returns the case's id on the run in which the choice is confirmed."""
     book = current_casebook()
-    cases = book.cases()
-    titles = dict(cases.loc[cases.status != "closed", ["id", "title"]].itertuples(index=False))
+    titles = {
+        case["id"]: case["title"] for case in book.cases().to_dict("records") if case["status"] != "closed"
+    }
     options, last = [*titles, _NEW_CASE], st.session_state.get("casework_case")
     with st.popover(label, icon=icon, disabled=disabled, key=fresh(key)):
         case = st.selectbox(

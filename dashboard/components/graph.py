@@ -58,7 +58,7 @@ def explore_graph(
         view = replace(view, hops=hops, only=_in_time_slice(only, time_slices(workspace, view)))
         st.space("stretch")
         if view.expanded:
-            st.button("Collapse", on_click=st.query_params.pop, args=["expand", None])
+            st.button("Collapse", on_click=_collapse)
     drawing = draw_graph(ego_graph(workspace, view))
     with canvas:
         events = show_graph(drawing, repr(accounts), live=True)
@@ -89,11 +89,17 @@ def show_graph(drawing: Drawing, identity: str, live: bool = False) -> Any:
         key=key,
         data={"drawing": drawing, "identity": key, "live": live},
         on_expand_change=expand,
-        **{f"on_{event}_change": lambda: None for event in ("open", "transfers", "positions")},
+        on_open_change=lambda: None,
+        on_transfers_change=lambda: None,
+        on_positions_change=lambda: None,
     )
     if events.open:
         go("account", account=events.open)
     return events
+
+
+def _collapse() -> None:
+    st.query_params.pop("expand", None)
 
 
 def _in_time_slice(only: TransferFilter, slices: list[tuple[pd.Timestamp, pd.Timestamp]]) -> TransferFilter:

@@ -30,7 +30,7 @@ def queue_filter(workspace: Workspace) -> QueueFilter:
             "Score at least", 0.0, 1.0, None, 0.05, key="score", placeholder="Any", width=125, **bound
         )
         dates = st.date_input(
-            "Last active (UTC)", (), date(1970, 1, 1), key="active", format="YYYY-MM-DD", width=235, **bound
+            "Last active (UTC)", [], date(1970, 1, 1), key="active", format="YYYY-MM-DD", width=235, **bound
         )
         asset = st.selectbox("Asset", names, None, key="asset", placeholder="Any", **bound)
         flag = st.selectbox(

@@ -89,7 +89,7 @@ def show_table(
         st.session_state[f"{key}_selected"] = rows.index[st.session_state[widget].selection.rows].tolist()
 
     ticked = rows.index.get_indexer(selected(rows, key).index).tolist()
-    selection = {"on_select": remember, "selection_default": {"selection": {"rows": ticked}}}
+    selection: dict[str, Any] = {"on_select": remember, "selection_default": {"selection": {"rows": ticked}}}
     st.dataframe(
         shown,
         column_config=settings,

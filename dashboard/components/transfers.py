@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from datetime import timedelta
-from typing import Any
+from typing import Any, get_args
 
 import pandas as pd
 import streamlit as st
@@ -13,12 +13,12 @@ from dashboard.components.casework import choose_case, current_casebook, done
 from dashboard.components.text import plain
 from dashboard.links import go
 from engine import wording
-from engine.investigate import Selection, TransferFilter, csv_bytes, hidden_in_words, transfer_list
+from engine.investigate import Order, Selection, TransferFilter, csv_bytes, hidden_in_words, transfer_list
 
 PAGE_ROWS = 100
-CLEARED_FILTERS = {"dates": (), "assets": [], "least": None, "also": []}
+CLEARED_FILTERS: dict[str, Any] = {"dates": (), "assets": [], "least": None, "also": []}
 _HIDDEN_KINDS = {"call": "Calls", "dust": "Dust", "spam": "Spam"}
-_ORDERS = ("newest", "oldest", "largest")
+_ORDERS: tuple[Order, ...] = get_args(Order)
 
 
 def csv_button(label: str, name: str, rows: Callable[[], object], key: str | None = None) -> None:
@@ -38,7 +38,7 @@ def transfer_filter(assets: pd.DataFrame, first: pd.Timestamp, last: pd.Timestam
     """`assets` are the rows of `asset_flows` to choose from."""
     bound: dict[str, Any] = {"bind": "query-params"}
     dates = st.date_input(
-        "Dates (UTC)", (), first.date(), last.date(), key="dates", format="YYYY-MM-DD", width=235, **bound
+        "Dates (UTC)", [], first.date(), last.date(), key="dates", format="YYYY-MM-DD", width=235, **bound
     )
     chosen = st.multiselect("Assets", assets.asset, key="assets", placeholder="All", **bound)
     names = chosen or assets.asset[~assets.is_spam].tolist()
@@ -81,7 +81,7 @@ def browse_transfers(selection: Selection, key: str, account: str, most_rows: in
         order = st.segmented_control(
             "Order",
             _ORDERS,
-            default="newest",
+            default=_ORDERS[0],
             required=True,
             format_func=str.capitalize,
             key=f"{key}_order",

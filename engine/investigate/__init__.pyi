@@ -66,6 +66,7 @@ from .spreadsheet import csv_bytes as csv_bytes
 from .spreadsheet import write_csv as write_csv
 from .standings import Standing as Standing
 from .standings import standing as standing
+from .transfers import Order as Order
 from .transfers import Selection as Selection
 from .transfers import TransferFilter as TransferFilter
 from .transfers import hidden_in_words as hidden_in_words

@@ -141,7 +141,7 @@ def ego_graph(workspace: WorkspaceLike, view: GraphView) -> EgoGraph:
     name_of = dict(zip(keys.tolist(), ledger.names(keys).to_pylist(), strict=True))
     nodes = state.describe(name_of.values())
     nodes = nodes.assign(
-        anchor=[name_of.get(anchor) for anchor, _ in explorer.placed.values()],
+        anchor=[name_of.get(anchor, "") for anchor, _ in explorer.placed.values()],
         side=[side for _, side in explorer.placed.values()],
         service=service_names(services(workspace, list(nodes.index))),
         expanded=[all(_Side(key, way) in explorer.opened for way in (False, True)) for key in name_of],

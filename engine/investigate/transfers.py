@@ -42,7 +42,7 @@ class TransferFilter:
     min_amount: float = 0  # in the transfer's own asset
     min_usd: float = 0  # unpriced transfers stay, since nothing says that they are small
     kinds: tuple[str, ...] = ("payment",)
-    direction: Literal["in", "out"] | None = None
+    direction: str | None = None  # "in" or "out"
     counterparty: str | None = None
 
     def split(self, ledger: Ledger, legs: pa.Table) -> tuple[pa.Table, dict[str, NDArray[np.bool_]]]:
