@@ -65,7 +65,7 @@ class Standing:
     def labels(self) -> pd.Series:
         """1 or 0 by key, for the accounts that a list or a verdict has settled."""
         given = self.verdicts.verdict.map(VERDICT_LABELS).dropna().astype(np.int8)
-        listed = _listed_labels(self.ledger)
+        listed = listed_labels(self.ledger)
         return pd.concat([listed[~listed.index.isin(given.index)], given])
 
     @cached_property
@@ -152,7 +152,7 @@ def _flagged_by(run: Run) -> Keys:
 
 
 @lru_cache(maxsize=4)
-def _listed_labels(ledger: Ledger) -> pd.Series:
+def listed_labels(ledger: Ledger) -> pd.Series:
     return ledger.labels.label.set_axis(keys_of(ledger.labels.index.tolist()))
 
 

@@ -9,12 +9,13 @@ from playwright.sync_api import expect
 from engine.investigate import QueueFilter, review_queue
 from engine.store import Casebook
 from tests.browser.actions import open_from_menu, settle
+from tests.browser.tables import click_cell, tick_row
 from tests.builders import make_workspace, transfer
 
 MARKUP = "</script><img src=x onerror='window.ran=1'> ![x](x.png) **bold**"
 FORMULA = "=1+1"
 SUSPECT, MULE = "<b>suspect</b>", "mule"
-TICK_BOX_X, FIRST_LINK_X, ROW_HEIGHT = 17, 160, 33
+ACCOUNT_COLUMN_X = 160
 
 # A canvas has no elements to find, so the graph is asked where its nodes are.
 NODES_ON_SCREEN = """(root) => {
@@ -40,15 +41,6 @@ def book(server):
 
 def press(page, name):
     page.get_by_role("button", name=name).first.click()
-
-
-def click_cell(page, row, x):
-    settle(page)
-    canvas = page.get_by_test_id("stDataFrame").first.locator("canvas").first
-    expect(canvas).to_be_visible()
-    box = canvas.bounding_box()
-    page.mouse.move(box["x"] + x, box["y"] + (row + 1.5) * ROW_HEIGHT, steps=3)
-    page.mouse.click(box["x"] + x, box["y"] + (row + 1.5) * ROW_HEIGHT, delay=50)
 
 
 def nodes(page, count):
@@ -82,9 +74,9 @@ def test_triage(page, server):
     queue = review_queue(server.workspace).accounts(limit=5)
     book = Casebook(server.workspace)
     page.goto("/")
-    click_cell(page, 0, TICK_BOX_X)
+    tick_row(page, 0)
     expect(page.get_by_placeholder(f"Reason for {queue[0]}")).to_be_visible()
-    click_cell(page, 2, TICK_BOX_X)
+    tick_row(page, 2)
     expect(page.get_by_placeholder("Reason for 2 accounts")).to_be_visible()
 
     # A colleague's verdict moves the rows, and must not move the ticks to other accounts.
@@ -102,7 +94,7 @@ def test_triage(page, server):
     see(page, "1 to 2 of 2 accounts")
     page.reload()
     see(page, "1 to 2 of 2 accounts")
-    click_cell(page, 0, FIRST_LINK_X)
+    click_cell(page, 0, ACCOUNT_COLUMN_X)
     see(page, "Known traders")
     expect(page.get_by_role("heading", name="Similar known fraud")).to_be_visible()
     press(page, "Undo")
@@ -137,7 +129,7 @@ def test_from_a_search_through_the_graph_to_a_report(page, new_page, server, boo
     page.get_by_role("tab", name="Transfers").click()
     see(page, "2 transfers.")
     assert [row["memo"] for row in downloaded_rows(page, "CSV")] == [MARKUP, f"'{FORMULA}"]
-    click_cell(page, 1, TICK_BOX_X)
+    tick_row(page, 1)
     press(page, "Pin to case")
     press(page, "Confirm")
     see(page, "Pinned 1 transfer to case 1.")
