@@ -19,9 +19,9 @@ def amount_texts(cells: Cells) -> pa.Array:
     name = next((name for name in ("amount", "raw_amount", "value") if name in cells), "amount")
     texts = _from_raw_units(cells) if name == "raw_amount" else _as_given(cells, name)
     if "amount_out" in cells:
-        texts = pc.if_else(
-            matches(texts, "[1-9]"), texts, pc.coalesce(decimal_texts(cells, "amount_out"), texts)
-        )
+        has_nothing_in = ~matches(texts, "[1-9]")
+        out = decimal_texts(cells, "amount_out")
+        texts = pc.if_else(has_nothing_in & (matches(out, "[1-9]") | is_null(out)), out, texts)
     if texts.null_count:
         texts = pc.if_else(pc.and_(texts.is_null(), cells.text("nft_id").is_valid()), "1", texts)
     cells.require(texts, name)

@@ -58,9 +58,17 @@ def ingest(
         for source, count in added.items():
             intake.report.files[source].added += count
         progress("Adding labels and values", _TRANSFERS_SHARE)
-        _store_side_tables(change, intake)
+        held = {kind: pd.concat(frames, ignore_index=True) for kind, frames in intake.held.items()}
+        _store_what_gives_value(change, intake, held)
         if change.manifest != before:
             value_nfts(change, intake.assets)
+        if "offers" in held:
+            store_offers(change, held["offers"], intake.report)
+        if "labels" in held:
+            store_labels(change, held["labels"], intake.report)
+        if intake.reader.is_simulated:
+            change.update(simulated=True)
+        if change.manifest != before:
             log.record(change, intake.report)
         if coverage:
             rows = pd.concat([stored_frame(change, "coverage"), pd.DataFrame(coverage)])
@@ -68,18 +76,11 @@ def ingest(
     return intake.report
 
 
-def _store_side_tables(change: Change, intake: Intake) -> None:
-    held = {kind: pd.concat(frames, ignore_index=True) for kind, frames in intake.held.items()}
-    if intake.reader.is_simulated:
-        change.update(simulated=True)
+def _store_what_gives_value(change: Change, intake: Intake, held: dict[str, pd.DataFrame]) -> None:
     if "market" in held:
         store_market(change, held["market"], intake.assets, intake.report)
     if "nfts" in held:
         store_nfts(change, held["nfts"], intake.report)
-    if "offers" in held:
-        store_offers(change, held["offers"], intake.report)
-    if "labels" in held:
-        store_labels(change, held["labels"], intake.report)
     if "prices" in held:
         store_prices(change, held["prices"], intake.context, intake.assets)
 

@@ -9,7 +9,7 @@ from engine.ingest.assets import AssetBook
 from engine.ingest.formats.transfers import PLAIN
 from engine.ingest.names import EVM_ADDRESS, normalise_hashes
 from engine.ingest.reading.cells import Cells, as_mask, is_null, matches
-from engine.ingest.reading.numbers import floats, integers, units
+from engine.ingest.reading.numbers import decimal_texts, floats, integers, units
 from engine.ingest.reading.times import times
 
 WEI = 1e18
@@ -42,7 +42,8 @@ def read_transfers(cells: Cells, assets: AssetBook) -> pa.Table:
             "fee": _fee(cells),
             "method": _method(cells),
             "source": cells.sources,
-            **{name: cells.text(name) for name in ("nft_id", "source_id", "collection", "template")},
+            "collection": cells.text("collection"),
+            **{name: _identifier(cells, name) for name in ("nft_id", "source_id", "template")},
         }
     )
 
@@ -52,6 +53,13 @@ def _party(cells: Cells, role: str) -> pa.Array:
     if f"{role}_bank" not in cells:
         return account
     return pc.binary_join_element_wise(cells.account(f"{role}_bank"), account, ":")
+
+
+def _identifier(cells: Cells, name: str) -> pa.Array:
+    """Data frames turn a column of ids with gaps into floats, and 12 into 12.0."""
+    if pa.types.is_floating(cells.raw(name).type):
+        cells.put(name, decimal_texts(cells, name))
+    return pc.replace_substring_regex(cells.text(name), r"^(\d+)\.0$", r"\1")
 
 
 def _assets(cells: Cells, assets: AssetBook, sender: pa.Array) -> dict[str, pa.Array]:

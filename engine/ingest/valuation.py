@@ -19,7 +19,7 @@ from engine.store import Change, Ledger, asset_keys
 
 WINDOW = pd.Timedelta(days=30)
 # Filling the gaps in a source's own NFT values reads the whole ledger on every ingest.
-MAX_TRANSFERS_TO_FILL_GAPS = 10_000_000
+MAX_TRANSFERS_TO_FILL_GAPS = 1_000_000
 _COLUMNS = ["account", "outgoing", "asset", "timestamp", "amount", "value_usd", "id", "tx_hash", "nft_id"]
 _ASSET = ("chain", "asset_contract", "asset")
 
@@ -87,9 +87,9 @@ def _nft_legs(legs: pa.Table, nft_assets: pa.Array) -> pd.DataFrame:
     is_payment = pc.and_(legs["nft_id"].is_null(), pc.greater(legs["amount"], 0))
     payments = as_frame(legs.filter(pc.and_(in_those, is_payment)))
     trade = ["account", "tx_hash", "outgoing"]
-    paid = payments.assign(outgoing=~payments.outgoing).groupby(trade).value_usd.sum(skipna=False)
+    paid = payments.assign(outgoing=~payments.outgoing).groupby(trade, sort=False).value_usd.sum(skipna=False)
     moves = as_frame(nfts).join(paid.rename("paid"), on=trade)
-    moves["paid"] *= moves.amount / moves.groupby(trade).amount.transform("sum")
+    moves["paid"] *= moves.amount / moves.groupby(trade, sort=False).amount.transform("sum")
     return moves.drop(columns=["account", "tx_hash"])
 
 

@@ -37,7 +37,7 @@ class Prices:
 
 def usd_values(legs: pa.Table, prices: Prices, valuations: pa.Table) -> Floats:
     """The source's own value, else the transfer's valuation, else the last known price. NaN if unpriced."""
-    values = np.array(legs["value_usd"], np.float64)
+    values = legs["value_usd"].to_numpy().copy()
     if len(valuations):
         rows = np.flatnonzero(np.isnan(values))
         found = find(valuations["id"].to_numpy(), legs["id"].to_numpy()[rows])

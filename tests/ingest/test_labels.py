@@ -67,5 +67,7 @@ def test_an_odd_label_is_refused(ws, tmp_path, label):
 def test_a_table_of_accounts_is_not_taken_for_a_blacklist(ws, tmp_path):
     with pytest.raises(LedgerhoundError, match="no column"):
         ingest(ws, write_json(tmp_path / "balances.json", [{"address": ANN, "balance": 5}]))
+    with pytest.raises(LedgerhoundError, match="--labels"):
+        ingest(ws, write(tmp_path / "words.csv", "rubbish"))
     with pytest.raises(LedgerhoundError, match="--column label="):
         ingest(ws, labels=write(tmp_path / "a.csv", "account,suspicious", "a,1", "b,0"))

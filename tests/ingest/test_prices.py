@@ -44,6 +44,7 @@ def test_a_transfer_takes_the_last_price_known_at_its_time(ws, tmp_path, name, c
 def test_a_symbol_prices_the_real_asset_and_never_its_fakes(ws, tmp_path):
     rate = write(tmp_path / "eth-usd-max.csv", "snapped_at,price", "2024-01-01,3")
     ingest(ws, rate, prices={"USDT": rate})
+    assert transfers_in(ws).empty
     tokens = [("ETH", ""), ("ETH", FAKE), ("USDT", USDT), ("USDT", TOKEN), ("X", "one"), ("X", "two")]
     ingest(ws, write_csv(tmp_path / "t.csv", *token_rows(*tokens)))
     with pytest.raises(LedgerhoundError, match="2 tokens are called X"):

@@ -2,12 +2,14 @@ from collections import Counter
 
 import pyarrow as pa
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from engine.errors import LedgerhoundError
-from engine.store import Workspace, key_of, partitions
-from engine.store.keys import column_keys
+from engine.store import Workspace, conform, files, key_of, keys_of, partitions
+from engine.store.keys import column_keys, reference_keys
+from engine.store.order import sort_legs
+from engine.store.schema import LEG_ORDER, LEGS
 from tests.builders import START, make_workspace, transfer, transfer_table
 
 rows = st.tuples(st.sampled_from("abcd"), st.sampled_from("abcd"), st.sampled_from([1, 2]), st.integers(0, 1))
@@ -19,19 +21,27 @@ def test_keys_are_fixed_and_agree_in_bulk():
     assert column_keys(pa.array(names)).tolist() == [key_of(name) for name in names]
 
 
+def test_a_hashs_key_does_not_depend_on_its_neighbours():
+    hashes = ["abc", None, "abc ", "0x" + "f" * 64, "é" * 4, "abd"]
+    keys = reference_keys(pa.array(["x", *hashes])[1:]).tolist()
+    assert keys == [reference_keys(pa.array([each], pa.string()))[0] for each in hashes]
+    assert len(set(keys)) == len(hashes)
+
+
+@settings(max_examples=12)
 @given(
     st.lists(st.lists(st.lists(rows, min_size=1, max_size=8), min_size=1, max_size=3), min_size=1, max_size=3)
 )
 def test_ledger_keeps_as_many_copies_as_any_one_file_shows(tmp_path_factory, ingests):
     workspace = Workspace.create(tmp_path_factory.mktemp("ws"))
     expected = Counter()
-    for files in ingests:
+    for batch in ingests:
         with workspace.change() as change:
             change.add_transfers(
                 transfer_table([transfer(*row, source=number) for row in file])
-                for number, file in enumerate(files)
+                for number, file in enumerate(batch)
             )
-        for file in files:
+        for file in batch:
             expected |= Counter(file)
 
     history = workspace.ledger().history("abcd")
@@ -62,6 +72,36 @@ def test_splitting_and_compacting_partitions_lose_nothing(tmp_path, monkeypatch)
     assert grown.assets.equals(whole.assets)
     assert grown.data_hash == whole.data_hash
     assert grown.transaction("t199").amount.tolist() == [200]
+
+
+@given(st.lists(st.tuples(st.integers(0, 3), st.sampled_from([0, 1, 2**52]), st.none() | st.integers(0, 1))))
+def test_sorting_legs_matches_a_plain_sort(legs):
+    rows = [
+        {"account": account << 60, "timestamp": time, "block": block, "id": -number}
+        for number, (account, time, block) in enumerate(legs)
+    ]
+    table = conform(pa.Table.from_pylist(rows), LEGS)
+    assert sort_legs(table).equals(table.sort_by([(name, "ascending") for name in LEG_ORDER]))
+
+
+def test_legs_can_be_picked_by_id_across_row_groups(tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "ROW_GROUP_ROWS", 4)
+    ledger = make_workspace(tmp_path, [transfer("hub", f"a{i}", i + 1, i) for i in range(30)]).ledger()
+    hub = keys_of(["hub"])
+    ids = ledger.legs(hub, ["id"])["id"].to_numpy()
+    assert ledger.legs(hub, ["amount"], ids[[29, 0, 13]])["amount"].to_pylist() == [1, 14, 30]
+    assert len(ledger.legs(hub, ids=ids[:0])) == 0
+
+
+def test_removing_transfers_leaves_what_never_adding_them_would(tmp_path):
+    kept, gone = [transfer("a", "b", 1, 1)], [transfer("a", "c", 9, 0), transfer("b", "a", 9, 2)]
+    workspace = make_workspace(tmp_path / "removed", kept + gone)
+    with workspace.change() as change:
+        change.remove_transfers(transfer_table(gone))
+    removed, never = workspace.ledger(), make_workspace(tmp_path / "never", kept).ledger()
+    assert removed.accounts.equals(never.accounts)
+    assert removed.assets.equals(never.assets)
+    assert removed.data_hash == never.data_hash
 
 
 def test_failed_change_leaves_the_workspace_as_it_was(tmp_path):

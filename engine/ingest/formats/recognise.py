@@ -46,7 +46,7 @@ class Recogniser:
         missing = self.nearest(header, role).missing or ["label"]
         shown = ", ".join(repr(name[:40]) for name in header[:30])
         advice = f"Name it with --column {missing[0]}=COLUMN."
-        if role is None and not BLACKLIST.fit(header).missing:
+        if role is None and (len(header) == 1 or not BLACKLIST.fit(header).missing):
             advice += " If the file holds labels, give it with --labels."
         return f"no column for {', '.join(missing)} among {shown}. {advice}"
 

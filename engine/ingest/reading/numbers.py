@@ -30,9 +30,7 @@ def decimal_texts(cells: Cells, name: str) -> pa.Array:
     elif cells.delimiter == ";" or cells.options.decimal_mark == "," or not _all_plain(texts):
         texts = _tidy(cells, name, texts)
     has_exponent = as_mask(pc.or_(pc.match_substring(texts, "e"), pc.match_substring(texts, "E")))
-    if has_exponent.any():
-        texts = pc.replace_with_mask(texts, has_exponent, shift_point(texts.filter(has_exponent), 0))
-    return texts
+    return _without_exponents(texts, has_exponent)
 
 
 def floats(cells: Cells, name: str) -> pa.Array:
@@ -46,7 +44,9 @@ def floats(cells: Cells, name: str) -> pa.Array:
 def integers(cells: Cells, name: str) -> pa.Array:
     with suppress(pa.ArrowException):
         return cells.raw(name).cast(pa.int64())
-    texts = pc.replace_substring_regex(cells.text(name), r"[.,]0{1,2}$|[,.\s\p{Zs}']", "")
+    texts = cells.text(name)
+    texts = _without_exponents(texts, matches(texts, r"^\d\.?\d*e\+?\d\d?$"))
+    texts = pc.replace_substring_regex(texts, r"[.,]0{1,2}$|[,.\s\p{Zs}']", "")
     texts = pc.if_else(matches(texts, _NO_NUMBER), None, texts)
     cells.refuse(
         ~matches(texts.fill_null("0"), r"^(\d{1,18}|0x[0-9a-f]{1,15})$"), name, "is not a whole number"
@@ -76,6 +76,10 @@ def shift_point(texts: pa.Array, decimals: pa.Array | int) -> pa.Array:
             moved = pc.ascii_rtrim(pc.ascii_rtrim(moved, "0"), ".")
         digits = pc.replace_with_mask(digits, rows, moved)
     return pc.replace_substring_regex(pc.ascii_ltrim(digits, "0"), r"^(\.|$)", r"0\1", max_replacements=1)
+
+
+def _without_exponents(texts: pa.Array, rows: Mask) -> pa.Array:
+    return pc.replace_with_mask(texts, rows, shift_point(texts.filter(rows), 0)) if rows.any() else texts
 
 
 def _is_typed(cells: Cells, name: str) -> bool:

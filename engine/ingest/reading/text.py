@@ -20,6 +20,7 @@ from engine.ingest.reading.sources import Source
 
 DELIMITERS = ",;\t|"
 _HEAD_BYTES = 1 << 16
+_ADDRESS = re.compile(r"[0-9A-Za-z]{26,90}")
 _LIST_LINE = re.compile(r"""\s*(?:"?([^\s,;|"#]+)"?[,;]*)?\s*(?:#.*)?""")
 
 
@@ -42,7 +43,7 @@ def read_text(source: Source, recogniser: Recogniser, encoding: str) -> Iterator
         return
     lines = re.split(r"\r\n|\r|\n", text, maxsplit=TITLE_ROWS)[:TITLE_ROWS]
     header = _recognised_header(lines, recogniser, source.role)
-    if header is None and source.role != "prices" and all(map(_LIST_LINE.fullmatch, lines)):
+    if header is None and _is_list(source, lines):
         yield _read_list(source, encoding)
         return
     header = header or _guessed_header(lines)
@@ -77,6 +78,15 @@ def _recognised_header(lines: list[str], recogniser: Recogniser, role: str | Non
 def _is_entry(line: str) -> bool:
     match = _LIST_LINE.fullmatch(line)
     return bool(match and match[1])
+
+
+def _is_list(source: Source, lines: list[str]) -> bool:
+    """Short words could be anything, so they accuse no one unless the user or the file's ending says so."""
+    entries = [_LIST_LINE.fullmatch(line) for line in lines]
+    if source.role == "prices" or not all(entries):
+        return False
+    are_addresses = all(_ADDRESS.fullmatch(entry[1]) for entry in entries if entry and entry[1])
+    return source.role == "labels" or ".txt" in source.name.lower() or are_addresses
 
 
 def _guessed_header(lines: list[str]) -> _Header:
