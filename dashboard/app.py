@@ -6,7 +6,6 @@ from dashboard import frame
 from dashboard.components.messages import plain_errors
 from dashboard.components.sign_in import require_sign_in
 from dashboard.links import HOME_PAGE, script
-from dashboard.resources import PACKAGE
 from dashboard.state import current_workspace
 
 MENU: frame.Menu = {
@@ -27,10 +26,6 @@ MENU: frame.Menu = {
         "compare": ("Compare runs", ":material/compare_arrows:"),
         "maps": ("Maps", ":material/scatter_plot:"),
     },
-}
-MENU = {
-    section: {name: page for name, page in pages.items() if (PACKAGE / script(name)).exists()}
-    for section, pages in MENU.items()
 }
 
 frame.apply_theme()

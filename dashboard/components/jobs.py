@@ -15,11 +15,13 @@ from engine.wording import utc
 REPORT_LINES_SHOWN = 30
 
 
-def job_button(label: str, kind: str, arguments: dict[str, Any] | None = None, **button: Any) -> None:
+def job_button(
+    label: str, kind: str, arguments: dict[str, Any] | None = None, disabled: bool = False, **button: Any
+) -> None:
     """`button` holds options of `st.button`."""
     workspace = current_workspace()
     busy = any(job.kind == kind for job in active_jobs(workspace))
-    if st.button(label, **button | {"disabled": busy or button.get("disabled", False)}):
+    if st.button(label, disabled=busy or disabled, **button):
         with plain_errors():
             start_job(workspace, kind, **arguments or {})
             st.rerun()

@@ -16,7 +16,7 @@ def column_mapping(found: Preview, as_labels: bool, key: str) -> dict[str, str]:
     """The columns that the analyst chose. Each box shows what is used if they choose none."""
     if not found.columns or found.kind not in (None, "transfers", "labels"):
         return {}
-    fields = LABEL_FIELDS if as_labels or found.kind == "labels" else TRANSFER_FIELDS
+    fields: tuple[str, ...] = LABEL_FIELDS if as_labels or found.kind == "labels" else TRANSFER_FIELDS
     grid = st.grid(MAIN_FIELDS, min_column_width=140)
     if len(fields) > MAIN_FIELDS and not st.toggle("Show every field", key="data-every-field"):
         fields = fields[:MAIN_FIELDS]

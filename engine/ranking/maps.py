@@ -1,13 +1,11 @@
 """Two-dimensional maps of a run's embeddings: drawn once, on a sample, and stored for browsing."""
 
-import uuid
-
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from engine.progress import Progress, silent
-from engine.store import Run
+from engine.store import Run, Workspace
 from engine.store.files import write_table
 
 MAPS_FILE = "maps.arrow"
@@ -41,12 +39,10 @@ def draw_maps(run: Run, progress: Progress = silent) -> None:
         progress("Drawing maps", done / len(charts))
     maps = sample.drop(columns="embedding")
     maps[PLACES] = places
-    draft = run.folder / f"{MAPS_FILE}.{uuid.uuid4().hex}"
-    try:
+    draft = run.folder / f".{MAPS_FILE}"
+    with Workspace(run.folder.parent.parent).lock("maps", wait_seconds=60):
         write_table(draft, pa.Table.from_pandas(maps, preserve_index=False))
         draft.replace(run.folder / MAPS_FILE)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def _thin_out(sample: pd.DataFrame, seed: int) -> pd.DataFrame:

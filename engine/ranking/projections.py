@@ -74,12 +74,12 @@ def _import_umap() -> Any:
     Kernels that declare a signature are otherwise compiled by the import. That takes most of a minute
     the first time, for kernels that these maps never use.
     """
-    eager = numba.njit
+    eager: Any = numba.njit
 
     def on_first_call(*function_or_signature: Any, **options: Any) -> Callable[..., Any]:
         return eager(*filter(inspect.isfunction, function_or_signature), **options)
 
-    numba.njit = on_first_call
+    numba.njit = on_first_call  # type: ignore[assignment]
     try:
         import umap
     finally:

@@ -1,0 +1,33 @@
+import pytest
+
+import engine.ranking
+from engine.demo import build, demo_workspace
+from engine.store import Casebook, Workspace
+from tests.run_builder import make_run
+
+
+def test_the_demo_resumes_is_built_once_and_keeps_verdicts(tmp_path, monkeypatch):
+    trainings, jobs = [], []
+
+    def train(workspace, settings, *, maps, progress):
+        trainings.append(maps)
+        if len(trainings) == 1:
+            raise KeyboardInterrupt
+        make_run(workspace)
+
+    monkeypatch.setenv("LEDGERHOUND_HOME", str(tmp_path))
+    monkeypatch.setitem(vars(engine.ranking), "train", train)
+    monkeypatch.setattr(build, "start_job", lambda workspace, kind, run_id: jobs.append(kind))
+    with pytest.raises(KeyboardInterrupt):
+        demo_workspace()
+    interrupted = Workspace.open(tmp_path / "demo")
+    account = interrupted.ledger().accounts["account"][0].as_py()
+    Casebook(interrupted).give_verdict([account], "cleared")
+
+    demo_workspace()
+    workspace = demo_workspace()
+
+    assert (trainings, jobs) == ([False, False], ["maps"])
+    assert workspace.info()["simulated"]
+    assert workspace.info()["fraud"] > 0
+    assert Casebook(workspace).verdicts().verdict.to_dict() == {account: "cleared"}
