@@ -63,7 +63,7 @@ def ingest(
 
 
 def _pairs(texts: list[str] | None, option: str, example: str) -> list[tuple[str, str]]:
-    pairs = [text.partition("=")[::2] for text in texts or []]
-    if not all(name and value for name, value in pairs):
+    parts = [text.partition("=") for text in texts or []]
+    if not all(name and sign and (value or option == "--column") for name, sign, value in parts):
         raise LedgerhoundError(f"{option} takes a name and a value, as in {option} {example}.")
-    return pairs
+    return [(name, value) for name, _, value in parts]

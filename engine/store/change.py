@@ -134,7 +134,8 @@ class Change:
 
     def _put_assets(self, assets: pd.DataFrame, usages: list[pd.DataFrame]) -> None:
         priced = self.ledger.table("prices")["asset"].unique().to_numpy()
-        self.put_table("assets", pa.Table.from_pandas(profile_assets(assets, usages, priced).reset_index()))
+        assets = profile_assets(assets, usages, priced)
+        self.put_table("assets", pa.Table.from_pandas(assets[assets.transfers > 0].reset_index()))
 
     def _count_transfers(self, more: int, their_checksum: int) -> None:
         counts = self.manifest.counts | {"transfers": self.manifest.counts["transfers"] + more}

@@ -26,29 +26,31 @@ class Identities:
 
 def asset_keys(chain: pa.Array, contract: pa.Array, symbol: pa.Array) -> Keys:
     """An asset is its chain, contract and symbol."""
-    parts = []
-    for column in (chain, contract, symbol):
-        names = column.dictionary_encode(null_encoding="encode")
-        parts.append(keys_of(name or "" for name in names.dictionary.to_pylist())[names.indices.to_numpy()])
-    return mix(*parts)
+    return mix(*map(_word_keys, (chain, contract, symbol)))
 
 
 def identify(transfers: pa.Table) -> Identities:
-    """A transfer with a hash is the same at any time, since files round times differently."""
+    """A transfer with a hash is the same at any time and on any chain: files round one and omit the other."""
     both = pa.concat_arrays([*transfers["sender"].chunks, *transfers["receiver"].chunks]).dictionary_encode()
     account_keys = column_keys(both.dictionary)
     sender, receiver = np.split(account_keys[both.indices.to_numpy()], 2)
     tx, nft, source_id = map(reference_keys, _arrays(transfers, "tx_hash", "nft_id", "source_id"))
-    asset = asset_keys(*_arrays(transfers, "chain", "asset_contract", "asset"))
+    chain, contract, symbol = map(_word_keys, _arrays(transfers, "chain", "asset_contract", "asset"))
     amount = transfers["amount"].to_numpy().view(np.int64)
     rounded = (amount + (1 << _IGNORED_AMOUNT_BITS - 1)) >> _IGNORED_AMOUNT_BITS
     time = transfers["timestamp"].to_numpy().view(np.int64)
     hashed = tx != 0
-    content = mix(np.where(hashed, tx, time), np.where(hashed, rounded, amount), sender, receiver, asset, nft)
+    when, how_much = np.where(hashed, tx, time ^ chain), np.where(hashed, rounded, amount)
+    content = mix(when, how_much, sender, receiver, contract, symbol, nft)
     names = pa.table({"key": account_keys, "account": both.dictionary})
     # One bit is left free, so that adding the occurrence number cannot overflow.
-    return Identities(sender, receiver, asset, tx, source_id, content >> 1, names)
+    return Identities(sender, receiver, mix(chain, contract, symbol), tx, source_id, content >> 1, names)
 
 
 def _arrays(table: pa.Table, *names: str) -> list[pa.Array]:
     return [table[name].combine_chunks() for name in names]
+
+
+def _word_keys(repetitive: pa.Array) -> Keys:
+    words = repetitive.dictionary_encode(null_encoding="encode")
+    return keys_of(word or "" for word in words.dictionary.to_pylist())[words.indices.to_numpy()]

@@ -77,6 +77,13 @@ def test_one_transaction_in_seven_formats_counts_once(ws, tmp_path):
     assert ledger.labels.empty
 
 
+def test_a_transaction_counts_once_when_only_one_file_knows_its_chain(ws, tmp_path):
+    file = write_json(tmp_path / "api.json", [api_transaction()])
+    ingest(ws, file)
+    assert ingest(ws, file, options=Options(chain="arbitrum")).duplicate == 1
+    assert len(Workspace.open(ws).ledger().assets) == 1
+
+
 def test_a_later_file_supplies_the_usd_value_that_the_first_lacked(ws, tmp_path):
     ingest(ws, write_json(tmp_path / "api.json", [api_token()]))
     ingest(ws, write_csv(tmp_path / "b.csv", download_token(USDValueDayOfTx="$1,200.50", TokenSymbol="TOK2")))

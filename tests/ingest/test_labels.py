@@ -20,6 +20,7 @@ def labels_in(ws):
         ("all.json", f'{{"address": ["{ANN}", "00123"], "domains": ["a.example"]}}'),
         ("dark.json", f'[{{"address": "{ANN}", "comment": "x", "date": ""}}, {{"address": "00123"}}]'),
         ("forta.csv", f"banned_address,wallet_tag,data_source\n{ANN},Fake_Phishing1,x\n00123,,x"),
+        ("contracts.csv", f"contract_address,contract_creator,source\n{ANN},a,x\n00123,b,x"),
         ("words.csv", f"wallet;Is Fraud\n{ANN};TRUE\n00123;phish-hack\nzed;unknown"),
     ],
 )

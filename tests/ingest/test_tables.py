@@ -181,12 +181,12 @@ def test_other_encodings_need_the_option(tmp_path):
 
 
 def test_unknown_columns_are_mapped_on_the_command_line(ws, tmp_path):
-    file = write(tmp_path / "a.csv", "Date,Account,Paid to,Sum,Type", "2024-03-25,ann,bob,2,wire")
+    file = write(tmp_path / "a.csv", "Date,Account,Paid to,Sum,Type,Block", "2024-03-25,ann,bob,2,wire,B")
     found = preview(file)
-    assert (found.format, found.mapping) == (None, {"timestamp": "Date"})
+    assert (found.format, found.mapping) == (None, {"timestamp": "Date", "block": "Block"})
     assert "--column sender=" in found.problems[0]
     mapping = ["--column=sender=account", "--column=receiver=Paid to", "--column=amount=Sum", "--asset=EUR"]
-    result = CliRunner().invoke(app, ["ingest", str(ws), str(file), *mapping])
+    result = CliRunner().invoke(app, ["ingest", str(ws), str(file), *mapping, "--column=block="])
     assert "Transfers: 1 added" in result.stdout
     assert rows_in(ws, "sender", "receiver", "amount", "asset") == [("ann", "bob", 2, "EUR")]
 

@@ -32,12 +32,12 @@ class Format:
     uses_lookups: bool = False  # times, decimals or receipts may lie in other files of the same ingest
 
     def fit(self, header: Sequence[str], chosen: Mapping[str, str] | None = None) -> "Layout":
-        """Find each field's column. `chosen` names columns outright."""
+        """Find each field's column. `chosen` names columns outright; an empty name leaves a field out."""
         folded = [fold(name) for name in header]
         found = {
             name: list(header).index(column) if column in header else folded.index(fold(column))
             for name, column in (chosen or {}).items()
-            if fold(column) in folded
+            if column and fold(column) in folded
         }
         constants = dict(self.constants)
         for name, patterns in self.columns.items():
@@ -47,7 +47,7 @@ class Format:
                 for index, column in enumerate(folded)
                 if index not in found.values() and (match := re.fullmatch(pattern, column))
             )
-            if name not in found and (best := next(matches, None)):
+            if name not in found and (chosen or {}).get(name) != "" and (best := next(matches, None)):
                 found[name] = best[0]
                 constants |= {key: value.upper() for key, value in best[1].groupdict().items()}
         return Layout(self, tuple(header), found, constants)

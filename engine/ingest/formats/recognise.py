@@ -54,14 +54,14 @@ class Recogniser:
         columns = {fold(name) for name in header}
         for plain in (PLAIN, LABELS) if role is None else (_PLAINEST[role],):
             chosen = {name: column for name, column in self._chosen.items() if name in plain.columns}
-            if chosen and all(fold(column) in columns for column in chosen.values()):
+            if chosen and all(fold(column) in columns for column in chosen.values() if column):
                 layout = plain.fit(header, chosen)
                 if not layout.missing:
                     return layout
                 if plain is LABELS and "account" in chosen:
                     return BLACKLIST.fit(header, chosen)
-        layout = next((fit for format in _FORMATS[role] if not (fit := format.fit(header)).missing), None)
-        return layout if layout and (role or _is_safe(layout)) else None
+        first = next((fit for format in _FORMATS[role] if not (fit := format.fit(header)).missing), None)
+        return first if first and (role or _is_safe(first)) else None
 
 
 def _is_safe(layout: Layout) -> bool:
@@ -69,5 +69,5 @@ def _is_safe(layout: Layout) -> bool:
     if layout.format in (BLACKLIST, LABELS):
         return len(layout.other_columns) <= (layout.format is LABELS)
     if layout.format.kind in ("labels", "prices"):
-        return not {"sender", "receiver", "amount"} & {*PLAIN.fit(layout.header).indices}
+        return not {"receiver", "amount"} & {*PLAIN.fit(layout.header).indices}
     return True

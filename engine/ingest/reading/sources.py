@@ -35,7 +35,15 @@ CONTAINERS = {
 SUFFIXES = tuple(suffix[1:] for suffix in (*CONTAINERS, *_DECOMPRESSORS, ".zip"))
 """The endings of the files that are read from a folder."""
 
-_DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException)
+_DAMAGE = (
+    OSError,
+    EOFError,
+    zlib.error,
+    lzma.LZMAError,
+    zipfile.BadZipFile,
+    NotImplementedError,
+    pa.ArrowException,
+)
 
 
 @dataclass(frozen=True)
@@ -75,6 +83,12 @@ class Source:
                 raise self.refusal(f"larger than the limit of {MAX_DOCUMENT_MB} MB for its kind. Split it.")
             return content or stream.read()
 
+    def check_expansion(self, unpacked: int, stored: int) -> None:
+        if unpacked > max(stored * MAX_EXPANSION, FREE_EXPANSION_MB * MB):
+            raise self.refusal(
+                f"expands to over {MAX_EXPANSION} times its size, the limit. If it is real data, unpack it."
+            )
+
     def refusal(self, cause: str, row: int | None = None) -> LedgerhoundError:
         return LedgerhoundError(f"{self.name}{f', row {row}' if row else ''}: {cause}")
 
@@ -97,7 +111,7 @@ class _Decompressed(io.RawIOBase):
 
     def __init__(self, source: Source) -> None:
         self._source = source
-        self._left = max(source.size * MAX_EXPANSION, FREE_EXPANSION_MB * MB)
+        self._given = 0
         self._streams: list[Any] = []
         if source.member:
             with zipfile.ZipFile(source.path) as archive:
@@ -112,11 +126,10 @@ class _Decompressed(io.RawIOBase):
 
     def readinto(self, buffer: Any) -> int:
         count = self._streams[-1].readinto(buffer)
-        self._left -= count
-        if self._left < 0:
-            raise self._source.refusal(
-                f"expands to over {MAX_EXPANSION} times its size, the limit. If it is real data, unpack it."
-            )
+        self._given += count
+        # Measured against what has been read so far, so that a large bomb fails as soon as a small one.
+        stored = self._source.size if self._source.member else self._streams[0].tell()
+        self._source.check_expansion(self._given, stored)
         return count
 
     def close(self) -> None:
@@ -160,6 +173,7 @@ def _files_under(folder: Path) -> Iterator[Path]:
 def _members(source: Source) -> list[Source]:
     with source.reading(), zipfile.ZipFile(source.path) as archive:
         files = [member for member in archive.infolist() if not member.is_dir()]
+    source.check_expansion(sum(member.file_size for member in files), source.size)
     if any(member.flag_bits & 1 for member in files):
         raise source.refusal("protected by a password. Unpack it first.")
     return [

@@ -21,7 +21,7 @@ from engine.ingest.reading.sources import Source
 DELIMITERS = ",;\t|"
 _HEAD_BYTES = 1 << 16
 _ADDRESS = re.compile(r"[0-9A-Za-z]{26,90}")
-_LIST_LINE = re.compile(r"""\s*(?:"?([^\s,;|"#]+)"?[,;]*)?\s*(?:#.*)?""")
+_LIST_LINE = re.compile(r"""\s*+(?:"?([^\s,;|"#]++)"?[,;]*)?\s*(?:#.*)?""")
 
 
 @dataclass(frozen=True)
@@ -154,7 +154,7 @@ def _read_rows(
             raise source.refusal(cause, row.number) from error
         if "UTF8" in str(error):
             raise UnicodeError from error
-        if "straddl" in str(error):
+        if "straddl" in str(error) or "block size" in str(error):
             raise source.refusal(
                 f"a row is over the limit of {MAX_ROW_MB} MB, or a quote is open."
             ) from error

@@ -53,7 +53,7 @@ def _from_texts(cells: Cells, name: str) -> pa.Array:
     if name == "timestamp" and "time_of_day" in cells:
         clock = cells.text("time_of_day")
         joined = pc.binary_join_element_wise(pc.replace_substring_regex(texts, " 00:00:00$", ""), clock, " ")
-        texts = pc.if_else(matches(joined, r"^[^:]+ \d\d?:\d\d[^/-]*$"), joined, texts)
+        texts = pc.if_else(matches(joined, r"^[^:]+[/. -][^:]+ \d\d?:\d\d[^/]*$"), joined, texts)
     with suppress(pa.ArrowInvalid):
         return texts.cast(TIME)
     with suppress(pa.ArrowInvalid):

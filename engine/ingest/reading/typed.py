@@ -28,6 +28,8 @@ _WORKBOOK_EXPANSION = 4  # a sheet's XML is several times as long as its cells
 def read_parquet(source: Source, recogniser: Recogniser) -> Iterator[Sheet]:
     content = pa.BufferReader(source.read_whole()) if source.is_compressed else source.path
     with pq.ParquetFile(content, buffer_size=MB, pre_buffer=False) as file:
+        groups = map(file.metadata.row_group, range(file.num_row_groups))
+        source.check_expansion(sum(group.total_byte_size for group in groups), source.size)
         schema = file.schema_arrow
         is_simulated = (schema.metadata or {}).get(SIMULATED_KEY) == b"true"
         layout = recogniser.layout(schema.names, source.role)
@@ -69,13 +71,17 @@ def _cells(source: Source) -> dict[str, list[list[str]]]:
 
     content = io.BytesIO(source.read_whole())
     if zipfile.is_zipfile(content):
-        limit = MAX_DOCUMENT_MB * _WORKBOOK_EXPANSION
-        if sum(member.file_size for member in zipfile.ZipFile(content).infolist()) > limit * MB:
+        unpacked = sum(member.file_size for member in zipfile.ZipFile(content).infolist())
+        source.check_expansion(unpacked, source.size)
+        if unpacked > (limit := MAX_DOCUMENT_MB * _WORKBOOK_EXPANSION) * MB:
             raise source.refusal(f"unpacks to more than the limit of {limit} MB. Save it as CSV.")
     content.seek(0)
     try:
-        book = CalamineWorkbook.from_filelike(content, load_merged_cells=False)
-        sheets = {name: book.get_sheet_by_name(name).to_python(False) for name in book.sheet_names}
+        book = CalamineWorkbook.from_filelike(content)
+        sheets = {
+            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+            for name in book.sheet_names
+        }
     except CalamineError as error:
         raise source.refusal(f"cannot be read as a workbook: {error}") from error
     return {name: [[_text(cell) for cell in row] for row in rows] for name, rows in sheets.items() if rows}
