@@ -52,6 +52,7 @@ class Intake:
                 done += source.size
             yield from self._route(self.reader.flush())
             sources = waiting
+        self.reader.recogniser.refuse_unused_mapping()
 
     def understand(self, cells: Cells) -> pa.Table:
         match cells.layout.format.kind:

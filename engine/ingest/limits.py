@@ -8,5 +8,5 @@ MAX_ROW_MB = 16  # a row also holds what is not kept, such as a transaction's in
 MAX_DOCUMENT_MB = 256  # JSON, YAML and workbooks are parsed whole
 MAX_JSON_DEPTH = 100
 MAX_EXPANSION = 200  # a compressed file may grow to this many times its size...
-FREE_EXPANSION_MB = 64  # ...or to this size, whichever is more
+FREE_EXPANSION_MB = 16  # ...or to this size, whichever is more
 MAX_UPLOAD_MB = 2048

@@ -1,6 +1,5 @@
 """What an analyst can say about files that do not explain themselves."""
 
-import codecs
 import zoneinfo
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -29,7 +28,7 @@ class Options:
         if self.decimals is not None and not 0 <= self.decimals <= 255:
             raise LedgerhoundError(f"--decimals lies between 0 and 255, not {self.decimals}.")
         try:
-            codecs.lookup(self.encoding)
+            "".encode(self.encoding)
         except LookupError as error:
             raise LedgerhoundError(f"--encoding {self.encoding!r} is unknown. Try cp1252.") from error
         try:

@@ -76,6 +76,7 @@ def understood(path, **options):
         "time\tfrom address\tto address\tvalue\n3/25/24 12:00 PM\t ann \tbob\t$1,234.50",
         f'{HEADER}\n"Mar 25, 2024 1:00 PM +01:00",ann,bob,1.2345E+3',
         f"{HEADER}\n25-Mar-2024 12:00:00 UTC,ann,bob,1'234.5",
+        f"{HEADER}\nMar-25-2024 12:00:00 PM +UTC,ann,bob,1 234.5 WAX",
         f"{HEADER}\n2024/03/25 12:00,ann,bob,+1234.5",
         f"{HEADER}\n2024-03-25T14:00:00+02:00,ann,bob,1234.5",
         f"{HEADER}\n1711368000,ann,bob,1234.5",
@@ -133,7 +134,10 @@ def test_names_stay_text_and_only_caseless_addresses_lose_their_case(tmp_path):
         ("2024-03-25,ann,bob,lots", "amount 'lots' is not a number"),
         ("2024-03-25,ann,bob,inf", "is not a number"),
         ("2024-03-25,ann,bob,1e999", "too large"),
-        ("2024-03-25,ann,bob", "3 fields where the header has 4"),
+        ("2024-03-25,ann,bob", "3 fields instead of 4"),
+        ("2024-03-25,ann,bob,5 million", "is not a number"),
+        ("2024-03-25,ann,bob,1 2", "is not a number"),
+        ("24-03-05,ann,bob,1", "may start with its year"),
         ("01/02/2024,ann,bob,1", "--date-order"),
     ],
 )
@@ -191,6 +195,11 @@ def test_unknown_columns_are_mapped_on_the_command_line(ws, tmp_path):
     assert rows_in(ws, "sender", "receiver", "amount", "asset") == [("ann", "bob", 2, "EUR")]
 
 
+def test_a_mapping_that_fits_no_file_is_refused(ws, tmp_path):
+    with pytest.raises(LedgerhoundError, match="No file has the column 'Payer'"):
+        ingest(ws, write(tmp_path / "a.csv", HEADER, ROW), options=Options(columns={"sender": "Payer"}))
+
+
 def test_amlworld_accounts_are_bank_and_number(ws, tmp_path):
     header = "Timestamp,From Bank,Account,To Bank,Account,Amount Received,Receiving Currency,Amount Paid,"
     header += "Payment Currency,Payment Format,Is Laundering"
@@ -215,7 +224,7 @@ def test_our_own_export_reads_back_as_it_was(ws, tmp_path):
 
 
 def test_simulated_data_marks_the_workspace(ws, tmp_path):
-    table = pa.table({"timestamp": [NOON], "sender": ["a"], "receiver": ["b"], "amount": [1e59]})
+    table = pa.table({"timestamp": [NOON * 1e3], "sender": ["a"], "receiver": ["b"], "amount": [1e59]})
     pq.write_table(table.replace_schema_metadata({"ledgerhound.simulated": "true"}), tmp_path / "a.parquet")
     ingest(ws, tmp_path / "a.parquet")
     assert Workspace.open(ws).info()["simulated"]

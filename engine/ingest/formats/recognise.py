@@ -50,6 +50,13 @@ class Recogniser:
             advice += " If the file holds labels, give it with --labels."
         return f"no column for {', '.join(missing)} among {shown}. {advice}"
 
+    def refuse_unused_mapping(self) -> None:
+        """A mistyped column would otherwise pass in silence wherever a file can be read without it."""
+        seen = {fold(name) for header, _, _ in self._layouts for name in header}
+        for name, column in self._chosen.items():
+            if column and fold(column) not in seen:
+                raise LedgerhoundError(f"No file has the column {column!r}, which --column gives for {name}.")
+
     def _find(self, header: Sequence[str], role: str | None) -> Layout | None:
         columns = {fold(name) for name in header}
         for plain in (PLAIN, LABELS) if role is None else (_PLAINEST[role],):

@@ -12,8 +12,9 @@ _NUMBER_FIELDS = ("amount", "amount_out", "value", "value_usd", "unit_price", "f
 _PLAIN = r"^(\d+\.?\d*|\.\d+)(e[+-]?\d{1,3})?$"
 _PARTS = r"^(?P<whole>\d*)\.?(?P<fraction>\d*)(?:[eE]\+?(?P<exponent>-?\d+))?$"
 _NO_NUMBER = r"^(n/?a|nan|null|none|-+)$"
-_UNIT = r"\s+(?P<unit>\pL[\pL\d.]*)$"
-_DECORATION = rf"{_UNIT}|^\+|^US|[$\s\p{{Zs}}'\x{{2019}}]"
+_UNIT = r"\s+(?P<unit>\pL*\p{Lu}{2}[\pL\d.]*)$"
+_DECORATION = rf"{_UNIT}|^\+|^(US)?\$\p{{Zs}}?|\p{{Zs}}?\$$"
+_SPACED_THOUSANDS = r"[\p{Zs}'\x{2019}](\d{3})"
 _EITHER_MARK = r"^[1-9]\d{0,2}[.,]\d{3}$"
 _POINT = r"^(\d*\.\d+(e[+-]?\d+)?|[1-9]\d{0,2}(,\d{3})+(\.\d*)?)$"
 _COMMA = r"^(\d*,\d+(e[+-]?\d+)?|[1-9]\d{0,2}(\.\d{3})+(,\d*)?)$"
@@ -35,10 +36,10 @@ def decimal_texts(cells: Cells, name: str) -> pa.Array:
 
 def floats(cells: Cells, name: str) -> pa.Array:
     """`decimal_texts` where exactness does not matter."""
-    if pa.types.is_floating((values := cells.raw(name)).type):
-        cells.refuse(as_mask(pc.or_(pc.less(values, 0), pc.is_inf(values))), name, "is not an amount")
-        return pc.if_else(pc.is_nan(values), None, values).cast(pa.float64())
-    return decimal_texts(cells, name).cast(pa.float64())
+    values = cells.raw(name)
+    values = (values if pa.types.is_floating(values.type) else decimal_texts(cells, name)).cast(pa.float64())
+    cells.refuse(as_mask(pc.or_(pc.less(values, 0), pc.is_inf(values))), name, "is not an amount")
+    return pc.if_else(pc.is_nan(values), None, values)
 
 
 def integers(cells: Cells, name: str) -> pa.Array:
@@ -92,7 +93,8 @@ def _all_plain(texts: pa.Array) -> bool:
 
 
 def _bare(texts: pa.Array) -> pa.Array:
-    return pc.replace_substring_regex(pc.if_else(matches(texts, _NO_NUMBER), None, texts), _DECORATION, "")
+    texts = pc.replace_substring_regex(pc.if_else(matches(texts, _NO_NUMBER), None, texts), _DECORATION, "")
+    return pc.replace_substring_regex(texts, _SPACED_THOUSANDS, r"\1")
 
 
 def _tidy(cells: Cells, name: str, texts: pa.Array) -> pa.Array:

@@ -150,7 +150,7 @@ def _read_rows(
     except pa.ArrowInvalid as error:
         if ragged:
             row = ragged[0]
-            cause = f"{row.actual_columns} fields where the header has {len(header.names)}: {row.text[:80]!r}"
+            cause = f"{row.actual_columns} fields instead of {row.expected_columns}: {row.text[:80]!r}"
             raise source.refusal(cause, row.number) from error
         if "UTF8" in str(error):
             raise UnicodeError from error

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from engine.ingest.reading.cells import Cells, as_mask, is_null, matches
+from engine.ingest.reading.numbers import decimal_texts
 from engine.store import TIME
 
 _LOCAL = pa.timestamp("us")
@@ -49,7 +50,7 @@ def _localise(cells: Cells, name: str, local: pa.Array) -> pa.Array:
 
 
 def _from_texts(cells: Cells, name: str) -> pa.Array:
-    texts = cells.text(name)
+    texts = decimal_texts(cells, name) if pa.types.is_floating(cells.raw(name).type) else cells.text(name)
     if name == "timestamp" and "time_of_day" in cells:
         clock = cells.text("time_of_day")
         joined = pc.binary_join_element_wise(pc.replace_substring_regex(texts, " 00:00:00$", ""), clock, " ")
@@ -86,11 +87,12 @@ def _from_numbers(cells: Cells, name: str, texts: pa.Array) -> pa.Array:
 
 def _from_calendar(cells: Cells, name: str, texts: pa.Array) -> pa.Array:
     texts = pc.replace_substring_regex(texts, r"[\p{Zs}]+", " ")
-    texts = pc.replace_substring_regex(_year_first(cells, name, texts), r" ?(UTC|GMT)$", "Z")
+    texts = pc.replace_substring_regex(_year_first(cells, name, texts), r" ?\+?(UTC|GMT)$", "Z")
+    texts = pc.replace_substring(texts, "MZ", "M Z")
     texts = pc.replace_substring_regex(texts, r" ?(?:UTC|GMT)([+-]\d)", r"\1")
     texts = pc.replace_substring_regex(texts, r"^(\d{4})[/.](\d\d?)[/.](\d\d?)", r"\1-\2-\3")
     # The lenient parser would fill a missing day or year from today's date.
-    is_whole = matches(texts, r"^\d{4}-\d\d?-\d|^\d{8}T|\d.*[a-z]{3}.*[ -]\d\d|[a-z]{3}.* \d\d?\D+\d{4}")
+    is_whole = matches(texts, r"^\d{4}-\d\d?-\d|^\d{8}T|\d.*[a-z]{3}.*[ -]\d\d|[a-z]{3}.*[ -]\d\d?\D+\d{4}")
     distinct = pc.if_else(is_whole, texts, None).dictionary_encode()
     spellings = distinct.dictionary.to_pandas()
     parsed = pd.to_datetime(spellings, format="ISO8601", utc=True, errors="coerce").dt.as_unit("us")
@@ -110,6 +112,10 @@ def _year_first(cells: Cells, name: str, texts: pa.Array) -> pa.Array:
     if cells.options.date_order:
         day_first = np.full(len(cells), cells.options.date_order == "dmy")
     else:
+        could_start_with_year = as_mask(pc.and_(pc.equal(mark, "-"), pc.equal(pc.binary_length(year), 2)))
+        cells.refuse(
+            could_start_with_year, name, "may start with its year. If it does not, give --date-order"
+        )
         # No country writes the month first between full stops.
         is_dotted = as_mask(pc.equal(mark, "."))
         month_first, day_first = cells.settle(f"day first in {name}", right > 12, (left > 12) | is_dotted)
