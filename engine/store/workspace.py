@@ -66,9 +66,11 @@ class Workspace:
         with self.lock("write", 0):
             if {path.name for path in self.root.glob("[!.]*")} - {"data", MANIFEST_NAME}:
                 return
-            (self.root / "data").rmdir()
+            with suppress(FileNotFoundError):
+                (self.root / "data").rmdir()
             (self.root / MANIFEST_NAME).unlink()
-        (self.root / ".write.lock").unlink(missing_ok=True)
+        for lock in self.root.glob(".*.lock"):
+            lock.unlink()
         if not keep_folder:
             self.root.rmdir()
 

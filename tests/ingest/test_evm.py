@@ -119,7 +119,12 @@ def test_identical_token_transfers_in_one_transaction_count_twice(ws, tmp_path):
 def test_raw_units_are_scaled_exactly_up_to_256_bits(ws, tmp_path):
     largest = str(2**256 - 1)
     rows = [api_token(1, value=largest), api_token(2, value="1", tokenDecimal="6", contractAddress=FAKE)]
-    report = ingest(ws, write_json(tmp_path / "a.json", [*rows, api_token(3, tokenDecimal="")]))
+    report = ingest(
+        ws,
+        write_json(
+            tmp_path / "a.json", [*rows, api_token(3, tokenDecimal=""), api_token(4, tokenDecimal="9" * 30)]
+        ),
+    )
     assert rows_in(ws, "amount_text", "asset") == [
         ("0.000001", f"TOK ({FAKE})"),
         (f"{largest[:-18]}.{largest[-18:]}", f"TOK ({TOKEN})"),

@@ -81,6 +81,15 @@ def test_receipts_tell_repeats_from_notifications(ws, tmp_path, receivers, trans
     assert ingest(ws, hyperion(tmp_path / "a.json", *rows)).added == transfers
 
 
+def test_a_strange_contracts_transfers_are_skipped_and_its_memo_cut(ws, tmp_path):
+    rows = [
+        wax_payment(n, "a", "b", odd, contract="odd") for n, odd in enumerate(["1,5x Y", "-1 Y", {"a": 1}])
+    ]
+    rows += [wax_payment(5, ["a"], "b", "1 Y"), wax_payment(6, "a", "b", "1 Y", "x" * 99_999)]
+    report = ingest(ws, hyperion(tmp_path / "a.json", *rows))
+    assert (report.added, report.skipped) == (1, 4)
+
+
 def test_an_nft_move_told_three_ways_counts_once(ws, tmp_path):
     moves = [
         wax_nft_move(n, "a", "b", ["501", "502"], name=name)

@@ -37,6 +37,7 @@ _DOWNLOAD_STATUS = (
 )
 # A transaction has one transfer of its own, so a second row of it is a repeat even within a file.
 _ONE_A_TRANSACTION = {"source_id": "transaction"}
+_ABOVE_255 = r"^(25[6-9]|2[6-9]\d|[3-9]\d\d|\d{4,})$"
 _WEI = {"decimals": "18"}
 
 _DOWNLOAD = {
@@ -143,7 +144,7 @@ TRANSFER_FORMATS = (
         "transfers",
         needs="tx_hash timestamp block sender receiver asset_contract decimals|nft_id raw_amount|nft_id",
         columns=_API_TOKEN,
-        skips=_STATUS,
+        skips=(*_STATUS, Skip("decimals", _ABOVE_255, "of tokens with impossible decimals")),
     ),
     Format(
         "Etherscan API transactions",

@@ -1,10 +1,12 @@
 """Flattening the records of Hyperion, AtomicAssets and AtomicMarket. Each NFT gets a row of its own."""
 
+import re
 from typing import Any
 
 from engine.ingest.formats.layout import Format
 from engine.ingest.formats.side import OFFERS
 from engine.ingest.formats.wax import ATOMIC_ASSETS, ATOMIC_SALES, ATOMIC_TRANSFERS, HYPERION
+from engine.ingest.limits import MAX_FIELD_CHARACTERS
 
 Record = dict[str, Any]
 Row = tuple[Format | None, Record]
@@ -14,6 +16,9 @@ MARKET = "atomicmarket"
 # once between two accounts in a transaction: so all such rows share one id.
 NFT = {"asset": "NFT", "asset_contract": "atomicassets", "amount": "1", "source_id": "nft"}
 
+# Anyone can deploy a contract whose `transfer` holds anything, and that must not keep a history out.
+_QUANTITY = re.compile(r"(?P<amount>[0-9]{1,40}(\.[0-9]{1,40})?(e-[0-9]{1,2})?) (?P<asset>[A-Z]{1,12})")
+_NAME = re.compile(r"[\w.]{1,64}")
 _DONE = "3"
 _OFFER_STATES = {"0": "pending", "1": "declined", "2": "cancelled", _DONE: "accepted", "4": "invalid"}
 _OFFER_ENDINGS = {"acceptbuyo": "accepted", "declinebuyo": "declined", "cancelbuyo": "cancelled"}
@@ -49,11 +54,14 @@ class WaxReader:
             "position": record.get("global_sequence"),
             "sender": data.get("from"),
             "receiver": data.get("to"),
-            "memo": data.get("memo"),
+            "memo": str(data.get("memo") or "")[:MAX_FIELD_CHARACTERS],
         }
         if contract == MARKET and name in ("createbuyo", "lognewbuyo", *_OFFER_ENDINGS):
             return _offer_action(row, name, data)
-        if not (row["sender"] and row["receiver"]) or name not in ("transfer", "logtransfer"):
+        parties = (
+            isinstance(row[role], str) and _NAME.fullmatch(row[role]) for role in ("sender", "receiver")
+        )
+        if not all(parties) or name not in ("transfer", "logtransfer"):
             return [(HYPERION, {"skip_reason": "other actions"})]
         if contract == NFT["asset_contract"]:
             row |= NFT | {"collection": data.get("collection_name")}
@@ -80,10 +88,9 @@ class WaxReader:
 
 
 def _quantity(data: Record, key: str = "quantity") -> Record | None:
-    parts = str(data.get(key) or data.get("value") or f"{data.get('amount')} {data.get('symbol')}").split()
-    if len(parts) != 2 or not parts[0][0].isdigit():
-        return None
-    return {"amount": parts[0], "asset": parts[1]}
+    text = data.get(key) or data.get("value") or f"{data.get('amount')} {data.get('symbol')}"
+    match = _QUANTITY.fullmatch(str(text))
+    return match.groupdict() if match else None
 
 
 def _nft(asset: Record) -> Record:
