@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 from engine.investigate import groups, standing, trace
 from engine.store import Casebook
 from tests.browser.actions import settle
+from tests.browser.tables import click_cell, tick_row
 from tests.builders import make_workspace, transfer
 
 HOSTILE = "<img src=//x.test>"
@@ -74,10 +75,9 @@ def test_a_backward_trace_and_its_paths_survive_a_refresh_and_keep_text_as_text(
 
 def test_a_group_is_trimmed_and_decided_on_as_one(page, gang):
     page.goto("/groups?workspace=gang")
-    page.get_by_test_id("stDataFrame").click(position={"x": 80, "y": 52})
+    click_cell(page, 0, 80)
     expect(page.get_by_role("heading", name="Paying mule")).to_be_visible()
-    settle(page)
-    page.get_by_test_id("stDataFrame").click(position={"x": 16, "y": 52})
+    tick_row(page, 0)
     page.get_by_role("button", name="Remove from group").click()
     page.get_by_role("button", name="Decide on all 2").click()
     page.get_by_test_id("stPopoverBody").get_by_role("button", name="Watch").click()

@@ -1,5 +1,7 @@
 """The list of groups, and one group with its members and evidence."""
 
+from functools import partial
+
 import pandas as pd
 import streamlit as st
 
@@ -11,6 +13,7 @@ from dashboard.components.casework import (
     verdict_controls,
 )
 from dashboard.components.controls import lazy_tabs
+from dashboard.components.graph import explore_graph
 from dashboard.components.messages import page_header
 from dashboard.components.review import account_columns, review_table
 from dashboard.components.text import plain
@@ -20,6 +23,7 @@ from engine import wording
 from engine.investigate import Group, restore_members
 
 PAGE_ROWS = 50
+GRAPHED_MEMBERS = 25
 
 
 def list_groups(groups: list[Group]) -> None:
@@ -56,8 +60,8 @@ def show_group(group: Group) -> None:
         page_header(plain(group.title), f"{counts} {_meaning(group)}")
     with back, st.container(horizontal_alignment="right"):
         link("groups", "All groups", ":material/arrow_back:")
-    sections = {"Members": _show_members, "Links and evidence": _show_links}
-    lazy_tabs({name: lambda show=show: show(group) for name, show in sections.items()}, key="part")
+    sections = {"Members": _show_members, "Links and evidence": _show_links, "Graph": _show_graph}
+    lazy_tabs({name: partial(show, group) for name, show in sections.items()}, key="part")
 
 
 def _meaning(group: Group) -> str:
@@ -102,6 +106,12 @@ def _show_links(group: Group) -> None:
         csv_button("Links as CSV", "group-links", lambda: links.drop(columns="evidence"))
     if len(transfers):
         transfer_table(transfers, "group_transfers", most_rows=6)
+
+
+def _show_graph(group: Group) -> None:
+    if len(group.members) > GRAPHED_MEMBERS:
+        st.caption(f"Around the first {GRAPHED_MEMBERS} members.")
+    explore_graph(tuple(group.members[:GRAPHED_MEMBERS]))
 
 
 def offer_restoring() -> None:

@@ -49,7 +49,7 @@ def choose_trace(workspace: Workspace, account: str) -> Trace:
         seen = standing(workspace).describe([account]).iloc[0]
         first, last = (seen.first_seen.date(), seen.last_seen.date()) if seen.in_data else (None, None)
         dates = st.date_input(
-            "Dates (UTC)", (), first, last, key="period", format="YYYY-MM-DD", width=230, **bound
+            "Dates (UTC)", [], first, last, key="period", format="YYYY-MM-DD", width=230, **bound
         )
         start, end = dates[0] if dates else None, dates[1] + timedelta(days=1) if len(dates) == 2 else None
 

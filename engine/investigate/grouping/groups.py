@@ -12,7 +12,7 @@ from engine.investigate.funds.moves import account_names, described
 from engine.investigate.grouping.behaviour import behaviour_clusters
 from engine.investigate.grouping.links import find_links
 from engine.investigate.parties.services import declared_services, is_suspect
-from engine.investigate.standings import Standing, standing
+from engine.investigate.standings import Standing, listed_labels, standing
 from engine.store import Casebook, Keys, Ledger, Run, WorkspaceLike, keys_of
 from engine.wording import amount, counted, short
 
@@ -200,7 +200,8 @@ def _links(inputs: _Inputs) -> pd.DataFrame:
 @lru_cache(maxsize=2)
 def _suspects(ledger: Ledger, run: Run | None) -> Keys:
     """Flagged accounts by rank, then listed fraud. If both are many, each gets half of the places."""
-    listed = np.sort(keys_of(ledger.labels.index[ledger.labels.label == 1].tolist()))
+    labels = listed_labels(ledger)
+    listed = np.sort(labels.index[labels == 1])
     listed = listed[ledger.rows(listed) >= 0]
     if run is None:
         return listed[:MOST_SUSPECTS]

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from engine.investigate.standings import Standing
+from engine.investigate.standings import Standing, listed_labels
 from engine.store import Keys, Ledger, keys_of
 
 LIKELY_COLLECTED = 0.5
@@ -19,7 +19,8 @@ def collected(state: Standing, keys: Keys) -> NDArray[np.bool_]:
     """By the record of what was fetched, else the run's estimate, else the shape of the whole data set."""
     recorded = _recorded(state.ledger)
     if len(recorded) or _is_sampled(state.ledger):
-        answer = pd.Index(keys).isin(_listed(state.ledger))
+        # A verdict brings no history with it, so only the ingested labels count.
+        answer = pd.Index(keys).isin(listed_labels(state.ledger).index)
     else:
         answer = np.ones(len(keys), bool)
     if state.run is not None:
@@ -41,9 +42,3 @@ def _recorded(ledger: Ledger) -> pd.Series:
 def _is_sampled(ledger: Ledger) -> bool:
     received = ledger.accounts["received"].to_numpy()
     return len(received) >= SAMPLED_MIN_ACCOUNTS and (received == 0).mean() >= SAMPLED_SEND_ONLY_SHARE
-
-
-@lru_cache(maxsize=4)
-def _listed(ledger: Ledger) -> Keys:
-    # A verdict brings no history with it, so only the ingested labels count.
-    return keys_of(ledger.labels.index.tolist())

@@ -10,8 +10,8 @@ from engine.investigate.parties.histories import collected
 from engine.investigate.parties.senders import id_lists
 from engine.investigate.parties.services import declared_services, find_services, is_suspect
 from engine.investigate.sizes import sizes
-from engine.investigate.standings import Standing, standing
-from engine.store import Keys, Ledger, Run, WorkspaceLike, keys_of
+from engine.investigate.standings import Standing, listed_labels, standing
+from engine.store import Keys, Ledger, Run, WorkspaceLike
 
 _ACCOUNTS_AT_ONCE = 5_000
 _COLUMNS = ["account", "counterparty", "asset", "amount", "value_usd", "time", "id"]
@@ -86,7 +86,8 @@ def _paid_by_fraud(state: Standing) -> pd.DataFrame:
 
 @lru_cache(maxsize=2)
 def _paid_by_listed(ledger: Ledger, run: Run | None) -> tuple[Keys, pd.DataFrame]:
-    listed = keys_of(ledger.labels.index[ledger.labels.label == 1].tolist())
+    labels = listed_labels(ledger)
+    listed = labels.index[labels == 1].to_numpy()
     if run is not None:
         listed = np.union1d(listed, run.scores["key"].filter(run.scores["flagged"]).to_numpy())
     return listed, _paid_by(ledger, np.sort(listed))
