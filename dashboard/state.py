@@ -8,21 +8,28 @@ import streamlit as st
 
 from dashboard.team import current_team
 from engine.errors import LedgerhoundError
-from engine.home import home_folder
+from engine.home import demo_folder, home_folder
 from engine.store import Run, Workspace
 
 
 def current_user() -> str:
     """The name that goes into the case record."""
     team = current_team()
-    name = team.member(st.user) if team else getpass.getuser()
+    name = team.member(st.user) if team else _system_user()
     if name is None:
         raise LedgerhoundError("You are not on this server's list of users.")
     return name
 
 
+def _system_user() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # A container's user may have no name.
+        return "analyst"
+
+
 def launched_workspace() -> Path:
-    return Path(os.environ["LEDGERHOUND_WORKSPACE"])
+    return Path(os.environ.get("LEDGERHOUND_WORKSPACE") or demo_folder())
 
 
 def workspaces_folder() -> Path:

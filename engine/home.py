@@ -15,6 +15,10 @@ def home_folder() -> Path:
     return Path(chosen or user_data_path("ledgerhound", appauthor=False)).resolve()
 
 
+def demo_folder() -> Path:
+    return home_folder() / "demo"
+
+
 def workspace_names(folder: Path) -> list[str]:
     return sorted(manifest.parent.name for manifest in folder.glob(f"*/{MANIFEST_NAME}"))
 

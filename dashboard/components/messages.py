@@ -9,7 +9,7 @@ from dashboard.components.text import plain
 from dashboard.links import link
 from dashboard.state import current_run, current_workspace
 from engine.errors import LedgerhoundError
-from engine.store import Run, Workspace
+from engine.store import Run, Workspace, latest_training
 
 
 def page_header(title: str, caption: str | None = None) -> None:
@@ -60,8 +60,8 @@ def require_run() -> Run:
 
 def require_training() -> Run:
     """The run that trained the models now in use."""
-    latest = require_run()
-    return next((run for run in current_workspace().runs()[::-1] if run.summary["kind"] == "train"), latest)
+    require_run()
+    return latest_training(current_workspace())
 
 
 def show_error(error: Exception) -> bool:

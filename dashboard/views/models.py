@@ -15,7 +15,8 @@ from dashboard.components.messages import (
     require_run,
     require_training,
 )
-from dashboard.components.review import review_table
+from dashboard.components.review import account_columns, review_table
+from dashboard.components.tables import score_column
 from dashboard.components.text import plain
 from dashboard.links import link
 from dashboard.state import current_workspace
@@ -23,7 +24,7 @@ from engine.ranking import stored_evaluation
 from engine.store import Run
 from engine.wording import counted, utc
 
-CHANGES = {"new": "New accounts", "risen": "Risen accounts"}
+CHANGES = {"new": "New flagged accounts", "risen": "Risen accounts"}
 CHANGES_SHOWN = 500
 
 
@@ -40,6 +41,7 @@ def headline(run: Run, evaluation: dict[str, Any]) -> None:
             st.metric(label, None if value is None else f"{value:.3f}", help=meaning, border=True)
         flagged = f"Flagged, of {counted(summary['accounts'], 'account')}"
         st.metric(flagged, f"{summary['flagged']:,} ({summary['flagged_share']:.2%})", border=True)
+    st.caption(plain(evaluation["note"]))
     for warning in summary["drift"]:
         st.warning(plain(warning), icon=":material/warning:")
 
@@ -102,19 +104,21 @@ def changes(run: Run) -> None:
     st.caption(
         f"The {len(shown):,} highest scores of {len(changed):,}, compared with the run before this one."
     )
-    review_table(shown.account.tolist(), key=f"changes-{run.id}-{change}")
+    columns = account_columns()
+    if change == "risen":
+        columns = {"account": columns["account"], "previous_score": score_column("Score before")} | columns
+    details = shown.set_index("account")[["previous_score"]]
+    review_table(shown.account, key=f"changes-{run.id}-{change}", columns=columns, details=details)
 
 
-def how_it_was_made(run: Run, evaluation: dict[str, Any]) -> None:
+def how_it_was_made(run: Run) -> None:
     summary = run.summary
     weights, reading = st.columns(2)
     with weights.card("Share of the final score"):
         for part, share in sorted(summary["weights"].items(), key=lambda item: -item[1]):
             st.progress(float(share), f"{PARTS[part]} · {share:.0%}")
     with reading.card("Reading the scores"):
-        meaning = "a probability of fraud" if summary["is_probability"] else "an order, not a probability"
-        notes = dict.fromkeys([f"The score is {meaning}.", *summary["notes"], evaluation["note"]])
-        st.markdown("\n".join(f"- {plain(note)}" for note in notes if note))
+        st.markdown("\n".join(f"- {plain(note)}" for note in summary["notes"]))
         st.caption(plain(f"Run {run.id} · data hash {summary['data_hash']}"))
 
 
@@ -128,6 +132,6 @@ sections = {
     "Forward in time": lambda: forward_in_time(evaluation),
     "Anomaly scores": lambda: anomaly_plot(trained),
     "New and risen": lambda: changes(latest),
-    "About this run": lambda: how_it_was_made(latest, evaluation),
+    "About this run": lambda: how_it_was_made(latest),
 }
 lazy_tabs(sections)

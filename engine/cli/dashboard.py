@@ -1,6 +1,7 @@
 """Commands that open the dashboard."""
 
 import os
+import subprocess
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -39,14 +40,10 @@ def dashboard(
         "LEDGERHOUND_WORKSPACE": str(Workspace.open(workspace).root),
         "LEDGERHOUND_TEAM": str(team.resolve()) if team else "",
     }
-    # The server takes this process's place, so the engine never loads Streamlit and a signal reaches it.
     # -P keeps the current folder, which may be someone else's workspace, off the import path.
-    arguments = [
-        "-P",
-        "-m",
-        "dashboard",
-        address,
-        str(port or 0),
-        "--no-browser" if no_browser else "--browser",
-    ]
-    os.execve(sys.executable, [sys.executable, *arguments], os.environ | settings)
+    command = [sys.executable, "-P", "-m", "dashboard", address, str(port or 0)]
+    command.append("--no-browser" if no_browser else "--browser")
+    if os.name == "nt":  # Windows cannot replace a process.
+        raise typer.Exit(subprocess.call(command, env=os.environ | settings))
+    # The server takes this process's place, so the engine never loads Streamlit and a signal reaches it.
+    os.execve(sys.executable, command, os.environ | settings)

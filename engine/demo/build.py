@@ -4,7 +4,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
-from engine.home import home_folder
+from engine.home import demo_folder
 from engine.jobs import start_job
 from engine.progress import Progress, silent, within
 from engine.store import Workspace
@@ -18,7 +18,7 @@ TRANSFERS = 80_000
 
 def demo_workspace(progress: Progress = silent) -> Workspace:
     """The user's demo, built if need be. Its maps are left to a job, so that the ranking shows sooner."""
-    workspace = Workspace.create(home_folder() / "demo")
+    workspace = Workspace.create(demo_folder())
     if not workspace.manifest.runs:
         build_demo(workspace.root, progress=progress)
         start_job(workspace, "maps", run_id=workspace.manifest.runs[-1])
