@@ -48,7 +48,7 @@ def test_wax_from_a_server_through_valuation_to_a_ranking(tmp_path, monkeypatch)
             price | {"sale_id": "1", "price": price["amount"], "block_time": milliseconds(10)}
         ]
         for hour in range(1, 400):
-            wax.pay(*rng.choice(people, 2, replace=False), rng.integers(1, 50), second=3600 * hour)
+            wax.pay(*rng.choice(people, 2, replace=False), int(rng.integers(1, 50)), second=3600 * hour)
             if hour % 33 == 0:
                 thief = thieves[hour // 33 - 1]
                 for victim in rng.choice(people, 6):
