@@ -5,13 +5,16 @@ from typing import Annotated
 import typer
 
 from engine import __version__
-from engine.cli import collect, dashboard, exports, ingest, maintenance, simulate, tracing, workspace
+from engine.cli import collect, dashboard, exports, ingest, maintenance, models, simulate, tracing, workspace
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 app.command()(ingest.ingest)
 app.command()(collect.collect)
 app.command()(collect.prices)
+app.command()(models.train)
+app.command()(models.score)
+app.command()(models.evaluate)
 app.command()(exports.export)
 app.command()(tracing.trace)
 app.command()(workspace.info)

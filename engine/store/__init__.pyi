@@ -12,6 +12,7 @@ from .formulas import guard_formulas as guard_formulas
 from .formulas import unguard_formulas as unguard_formulas
 from .identity import asset_keys as asset_keys
 from .keys import Keys as Keys
+from .keys import find as find
 from .keys import key_of as key_of
 from .keys import keys_of as keys_of
 from .keys import mix as mix
@@ -25,6 +26,7 @@ from .manifest import flush as flush
 from .runs import REASON_SEPARATOR as REASON_SEPARATOR
 from .runs import SCORES as SCORES
 from .runs import Run as Run
+from .runs import latest_training as latest_training
 from .runs import new_run as new_run
 from .schema import TABLES as TABLES
 from .schema import TIME as TIME

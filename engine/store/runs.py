@@ -14,6 +14,7 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
+from engine.errors import LedgerhoundError
 from engine.store.files import read_table, reading, write_table
 from engine.store.keys import Keys, find, keys_of
 from engine.store.manifest import flush
@@ -79,12 +80,23 @@ class Run:
         write_table(self.folder / f"{name}.arrow", table)
 
     def put_document(self, name: str, content: Any) -> None:
-        (self.folder / f"{name}.json").write_text(json.dumps(content, indent=1, allow_nan=False))
+        """Whole or not at all, so that a figure can be added to a run that others are reading."""
+        draft = self.folder / f".{name}.json"
+        draft.write_text(json.dumps(content, indent=1, allow_nan=False))
+        flush(draft)
+        draft.replace(self.folder / f"{name}.json")
 
 
 @lru_cache(maxsize=64)
 def open_run(folder: Path) -> Run:
     return Run(folder)
+
+
+def latest_training(workspace: Workspace) -> Run:
+    for run in reversed(workspace.runs()):
+        if run.summary["kind"] == "train":
+            return run
+    raise LedgerhoundError(f"{workspace.root} has no trained models yet. Run `ledgerhound train` first.")
 
 
 @contextmanager

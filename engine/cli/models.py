@@ -1,0 +1,129 @@
+"""Commands that train, apply and judge the models."""
+
+import json
+from dataclasses import replace
+from datetime import datetime
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from engine.cli.shared import JsonOption, SchedulerOption, WorkspaceArgument, progress_bar
+
+if TYPE_CHECKING:
+    from engine.store import Run
+
+CHANGES_SHOWN = 20
+MEASURES = {"precision": "precision", "recall": "recall", "f1": "F1", "ap": "avg. precision"}
+MEASURES |= {f"top_{top}": f"top {top}" for top in (50, 100, 500)}
+
+
+class Device(StrEnum):
+    AUTO = "auto"
+    CPU = "cpu"
+    CUDA = "cuda"
+
+
+DeviceOption = Annotated[
+    Device, typer.Option(help="Where the detectors run. auto picks CUDA if there is one.")
+]
+
+
+def train(
+    workspace: WorkspaceArgument,
+    seed: Annotated[
+        int | None, typer.Option(min=0, max=2**30, help="Seed of every random choice. [default: 0]")
+    ] = None,
+    device: DeviceOption = Device.AUTO,
+    config: Annotated[Path | None, typer.Option(metavar="FILE", help="Settings, as TOML.")] = None,
+    scheduler: SchedulerOption = None,
+    maps: Annotated[
+        bool, typer.Option(help="Draw the t-SNE and UMAP maps now, not when first opened.")
+    ] = True,
+) -> None:
+    """Train the detectors and rank every account."""
+    from engine import ranking
+    from engine.store import Workspace
+
+    opened = Workspace.open(workspace)
+    settings = ranking.Settings.from_file(config) if config else ranking.Settings()
+    settings = settings if seed is None else replace(settings, seed=seed)
+    with progress_bar() as progress:
+        run = ranking.train(
+            opened, settings, device=device, scheduler=scheduler, maps=maps, progress=progress
+        )
+    _report(run)
+
+
+def score(
+    workspace: WorkspaceArgument, device: DeviceOption = Device.AUTO, scheduler: SchedulerOption = None
+) -> None:
+    """Apply the saved models to the transfers now in the workspace."""
+    from engine import ranking
+    from engine.store import Workspace
+
+    opened = Workspace.open(workspace)
+    with progress_bar() as progress:
+        run = ranking.score(opened, device=device, scheduler=scheduler, progress=progress)
+    _report(run)
+    changes = run.table("changes").to_pandas()
+    typer.echo(
+        f"Since the last run: {sum(changes.change == 'new'):,} new, {sum(changes.change == 'risen'):,} risen."
+    )
+    for change in changes.head(CHANGES_SHOWN).itertuples():
+        typer.echo(f"  {change.change:<6}{change.score:6.3f}  {change.account!r}")
+    for warning in run.summary["drift"]:
+        typer.echo(f"Warning: {warning}", err=True)
+
+
+def evaluate(
+    workspace: WorkspaceArgument,
+    as_json: JsonOption = False,
+    forward: Annotated[bool, typer.Option(help="Also go forward in time, which trains once more.")] = True,
+    cutoff: Annotated[
+        datetime | None, typer.Option(metavar="DATE", help="Train on what was known before (UTC).")
+    ] = None,
+    until: Annotated[
+        datetime | None, typer.Option(metavar="DATE", help="Going forward, ignore what came later.")
+    ] = None,
+    device: DeviceOption = Device.AUTO,
+) -> None:
+    """Measure the latest training on accounts that it was not trained on."""
+    from engine import ranking
+
+    with progress_bar() as progress:
+        figures = ranking.evaluate(
+            workspace, forward=forward, cutoff=cutoff, until=until, device=device, progress=progress
+        )
+    if as_json:
+        typer.echo(json.dumps(figures))
+        return
+    typer.echo(f"{figures['flagged_share']:.2%} of all accounts are flagged.")
+    _print_table("Across held-out accounts", figures["held_out"], figures["note"])
+    if later := figures["forward"]:
+        _print_table(f"Forward in time from {later['cutoff'] or 'no cut-off'}", later["table"], later["note"])
+
+
+def _report(run: "Run") -> None:
+    summary = run.summary
+    typer.echo(
+        f"Ranked {summary['accounts']:,} accounts and flagged {summary['flagged']:,} ({summary['flagged_share']:.2%})."
+    )
+    for note in summary["notes"]:
+        typer.echo(note)
+
+
+def _print_table(title: str, table: dict[str, Any] | None, note: str) -> None:
+    typer.echo(
+        f"\n{title}"
+        + (f": {table['fraud']:,} fraud among {table['accounts']:,}, 95% intervals" if table else "")
+    )
+    if table:
+        typer.echo(f"{'':<12}" + "".join(f"{heading:<18}" for heading in MEASURES.values()).rstrip())
+        for name, row in table["rows"].items():
+            cells = (
+                "{value:.3f} {low:.2f}-{high:.2f}".format(**row[key]) if row[key] else "-" for key in MEASURES
+            )
+            typer.echo(f"{name:<12}" + "".join(f"{cell:<18}" for cell in cells).rstrip())
+    typer.echo(note)

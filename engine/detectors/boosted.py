@@ -1,0 +1,55 @@
+"""Gradient-boosted trees on a table of features."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import lightgbm
+import numpy as np
+from numpy.typing import NDArray
+
+from engine.detectors.base import Examples, State
+from engine.detectors.settings import TreeSettings
+
+
+@dataclass(frozen=True)
+class BoostedTrees:
+    booster: lightgbm.Booster
+
+    @classmethod
+    def fit(
+        cls, features: NDArray[np.float32], examples: Examples, settings: TreeSettings, seed: int
+    ) -> Self:
+        rarer_class = int(np.bincount(examples.labels, minlength=2).min())
+        parameters = {
+            "objective": "binary",
+            "learning_rate": settings.learning_rate,
+            "num_leaves": settings.leaves,
+            "feature_fraction": settings.feature_share,
+            "min_data_in_leaf": min(settings.leaf_rows, rarer_class // 10 + 2),
+            "lambda_l2": settings.shrinkage,
+            "extra_trees": True,  # random cuts smooth the score, which matters most with few labels
+            "max_bin": 31,
+            "min_data_in_bin": 1,
+            "seed": seed,
+            "deterministic": True,
+            "force_col_wise": True,
+            "num_threads": 1,
+            "verbosity": -1,
+        }
+        data = lightgbm.Dataset(features, examples.labels, weight=examples.weights)
+        return cls(lightgbm.train(parameters, data, settings.rounds))
+
+    def score(self, features: NDArray[np.float32]) -> NDArray[np.float64]:
+        """Log-odds of fraud."""
+        return np.asarray(self.booster.predict(features, raw_score=True, num_threads=1))
+
+    def attributions(self, features: NDArray[np.float32]) -> NDArray[np.float64]:
+        """[rows, features]: exact Shapley values, which add up to the score less its average."""
+        return np.asarray(self.booster.predict(features, pred_contrib=True, num_threads=1))[:, :-1]
+
+    def state(self) -> State:
+        return {"text": np.frombuffer(self.booster.model_to_string().encode(), np.uint8)}
+
+    @classmethod
+    def restore(cls, state: State) -> Self:
+        return cls(lightgbm.Booster(model_str=state["text"].tobytes().decode()))

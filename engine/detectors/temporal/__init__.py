@@ -1,0 +1,1 @@
+"""Balanced-BiEGCN: bidirectional EvolveGCN with a generator of synthetic anomalies."""

@@ -1,0 +1,15 @@
+from .activity import ACTIVITY_COLUMNS as ACTIVITY_COLUMNS
+from .activity import Activity as Activity
+from .activity import Unit as Unit
+from .arrays import Arrays as Arrays
+from .behaviour import EMPTIED as EMPTIED
+from .build import Graph as Graph
+from .build import build_graph as build_graph
+from .clock import Clock as Clock
+from .coverage import GLIMPSED as GLIMPSED
+from .exposure import Exposure as Exposure
+from .exposure import ExposureView as ExposureView
+from .tensors import PAPER_FEATURES as PAPER_FEATURES
+from .tensors import Snapshots as Snapshots
+from .tensors import Subgraphs as Subgraphs
+from .tensors import from_signed_log as from_signed_log

@@ -1,0 +1,174 @@
+"""Features made from other accounts' labels. Every call names the folds whose labels it must not see."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse
+from numpy.typing import NDArray
+
+from engine.graph.arrays import Arrays
+from engine.graph.behaviour import Features
+from engine.graph.links import SIDES, Links
+from engine.graph.segments import Floats, Rows, only
+
+MIN_SUSPICION = 0.05
+SUSPECTS_FOLLOWED = 6
+_CHUNK_ACCOUNTS = 200_000
+
+
+@dataclass(frozen=True)
+class Exposure:
+    """How close accounts stand to known and suspected fraud.
+
+    Where a label is unknown or hidden, a prior stands in for it: a model's guess from behaviour alone.
+    A label that the prior did not expect is a "surprise", and surprises cluster where a ring shows no
+    behaviour of its own. There is one prior for each group of folds, made without that group's labels.
+    """
+
+    links: dict[str, Links]
+    arrays: Arrays
+
+    @classmethod
+    def prepare(
+        cls, links: dict[str, Links], arrays: Arrays, labels: NDArray[np.int8], folds: Rows, priors: Floats
+    ) -> "Exposure":
+        """Count once what each account's peers add up to. `labels` is -1 where unknown; `priors` is [accounts, groups]."""
+        arrays["labels"], arrays["folds"], arrays["priors"] = labels, folds.astype(np.int8), priors
+        count, known = len(labels), np.flatnonzero(labels >= 0)
+        marks = np.c_[labels[known] == 1, labels[known] == 0, labels[known, None] - priors[known]]
+        for side in SIDES:
+            totals = np.zeros((count, 1 + priors.shape[1]), np.float32)
+            for start in range(0, count, _CHUNK_ACCOUNTS):
+                rows = np.arange(start, min(start + _CHUNK_ACCOUNTS, count))
+                totals += (
+                    _matrix(links[side].of(rows), count).T @ np.c_[np.ones(len(rows), "f4"), priors[rows]]
+                )
+            touching = _matrix(links[side].of(known), count)
+            touched = np.unique(touching.indices)
+            slots = np.zeros(count, np.int32)
+            slots[touched] = np.arange(1, len(touched) + 1)
+            by_fold = np.zeros((len(touched) + 1, folds.max() + 1, marks.shape[1]), np.float32)
+            for fold in range(by_fold.shape[1]):
+                chosen = np.flatnonzero(folds[known] == fold)
+                by_fold[1:, fold] = (touching[chosen].T @ marks[chosen])[touched]
+            arrays[f"{side}.totals"], arrays[f"{side}.slots"], arrays[f"{side}.by_fold"] = (
+                totals,
+                slots,
+                by_fold,
+            )
+        return cls(links, arrays)
+
+    def view(self, group: int) -> "ExposureView":
+        return ExposureView(self, group)
+
+
+class ExposureView:
+    """Exposure as one group's prior sees it."""
+
+    def __init__(self, exposure: Exposure, group: int) -> None:
+        arrays, self.links, self.group = exposure.arrays, exposure.links, group
+        self.labels, self.folds, self.prior = arrays["labels"], arrays["folds"], arrays["priors"][:, group]
+        self.peers = {
+            side: [arrays[f"{side}.{name}"] for name in ("totals", "slots", "by_fold")] for side in SIDES
+        }
+
+    def features(self, rows: Rows, hidden: Sequence[int]) -> Features:
+        """`hidden` must hold the rows' own fold, or their labels would come back to them through peers."""
+        features: Features = {}
+        for side in SIDES:
+            features |= {f"{side}.{name}": values for name, values in self._side(side, rows, hidden).items()}
+        return features | self._rings(rows, hidden)
+
+    def _seen(self, accounts: NDArray[np.integer], hidden: Sequence[int]) -> tuple[NDArray[np.int8], Floats]:
+        """The labels that may be seen, and each account's suspicion: its label or else its prior."""
+        labels = self.labels[accounts]
+        for fold in hidden:
+            labels[self.folds[accounts] == fold] = -1
+        return labels, np.where(labels >= 0, labels, self.prior[accounts])
+
+    def _side(self, side: str, rows: Rows, hidden: Sequence[int]) -> Features:
+        links = self.links[side].of(rows)
+        accounts, other, share = links.accounts, links.table["other"], links.table["share"]
+        labels, suspicion = self._seen(other, hidden)
+        is_fraud, surprise = labels == 1, suspicion - self.prior[other]
+
+        # An account's peers are the others who deal with its counterparty in the same direction.
+        totals, slots, by_fold = self.peers[side]
+        visible = np.flatnonzero(~np.isin(np.arange(by_fold.shape[1]), hidden))
+        used, inverse = np.unique(slots[other], return_inverse=True)
+        counted = by_fold[np.ix_(used, visible, [0, 1, 2 + self.group])].sum(axis=1)[inverse]
+        fraud_peers, normal_peers, peer_surprise = counted.T
+        peers = totals[other, 0] - 1
+        peer_suspicion = totals[other, 1 + self.group] - accounts.repeat(self.prior[rows]) + peer_surprise
+        odds = np.log((fraud_peers + 0.5) / (normal_peers + 0.5))
+        peer_odds, peer_rate = accounts.spread(odds), accounts.spread(fraud_peers / (peers + 2))
+        unexpected, crowding = peer_surprise / np.sqrt(peers + 3), peer_suspicion / (peers + 2)
+        return {
+            "fraud": accounts.sum(is_fraud),
+            "fraud_share": accounts.mean(is_fraud),
+            "fraud_value_share": accounts.sum(is_fraud * share),
+            "fraud_smallest_size": accounts.spread(only(links.table["size"], is_fraud)).low,
+            "normal_share": accounts.mean(labels == 0),
+            "suspects": accounts.sum(suspicion),
+            "suspect_share": accounts.mean(suspicion),
+            "suspect_closeness": accounts.sum(suspicion / (peers + 1)),
+            "suspect_fewest_peers": accounts.spread(only(peers, suspicion > 0.5)).low,
+            "surprise": accounts.sum(surprise),
+            "surprise_closeness": accounts.sum(surprise / (peers + 1)),
+            "peer_odds": peer_odds.mean,
+            "peer_odds_low": peer_odds.low,
+            "peer_odds_high": peer_odds.high,
+            "peer_odds_by_value": accounts.sum(odds * share),
+            "shared_with_fraud": accounts.mean(fraud_peers > 0),
+            "shared_with_normal": accounts.mean(normal_peers > 0),
+            "peer_fraud_rate": peer_rate.mean,
+            "peer_fraud_rate_high": peer_rate.high,
+            "peer_balance": accounts.sum((fraud_peers - normal_peers) / (peers + 2)),
+            "peer_surprise": accounts.spread(unexpected).high,
+            "suspect_peer_surprise": accounts.spread(unexpected * suspicion).high,
+            "peer_suspicion": accounts.spread(crowding).high,
+            "suspect_peer_suspicion": accounts.spread(crowding * suspicion).high,
+        }
+
+    def _suspects(self, side: str, rows: Rows, hidden: Sequence[int]) -> scipy.sparse.csr_array:
+        """[rows, accounts]: the suspicion of each row's most suspect senders or receivers."""
+        links = self.links[side].of(rows)
+        suspicion = self._seen(links.table["other"], hidden)[1]
+        followed = links.accounts.largest(only(suspicion, suspicion >= MIN_SUSPICION), SUSPECTS_FOLLOWED)
+        accounts, kept = links.accounts.where(followed)
+        shape = (len(rows), len(self.labels))
+        return scipy.sparse.csr_array((suspicion[kept], links.table["other"][kept], accounts.bounds), shape)
+
+    def _rings(self, rows: Rows, hidden: Sequence[int]) -> Features:
+        """Short cycles and triangles through the account, each weighted by its other members' suspicion."""
+        paid, payers = (self._suspects(side, rows, hidden) for side in ("receivers", "senders"))
+
+        def onward(walks: scipy.sparse.csr_array, side: str) -> scipy.sparse.csr_array:
+            ends, columns = np.unique(walks.indices, return_inverse=True)
+            compact = scipy.sparse.csr_array((walks.data, columns, walks.indptr), (len(rows), len(ends)))
+            further = (compact @ self._suspects(side, ends, hidden)).tocoo()
+            further.data[further.col == rows[further.row]] = 0
+            return further.tocsr()
+
+        def meeting(walks: scipy.sparse.csr_array, others: scipy.sparse.csr_array) -> Floats:
+            # Both walks carry the suspicion of the account where they meet, so it is divided out once.
+            met = walks.multiply(others).tocoo()
+            return np.bincount(
+                met.row, met.data / np.maximum(self._seen(met.col, hidden)[1], 1e-6), len(rows)
+            )
+
+        paid_on, paid_by = onward(paid, "receivers"), onward(payers, "senders")
+        return {
+            "ring.of_two": meeting(paid, payers),
+            "ring.of_three": meeting(paid_on, payers),
+            "ring.of_four": meeting(paid_on, paid_by),
+            "ring.of_five": meeting(onward(paid_on, "receivers"), paid_by),
+            "ring.among_receivers": meeting(paid_on, paid),
+            "ring.among_senders": meeting(paid_by, payers),
+        }
+
+
+def _matrix(links: Links, count: int) -> scipy.sparse.csr_array:
+    entries = (np.ones(len(links.table), np.float32), links.table["other"], links.accounts.bounds)
+    return scipy.sparse.csr_array(entries, (len(links.accounts), count))

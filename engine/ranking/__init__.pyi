@@ -1,0 +1,10 @@
+from .evaluation import stored_evaluation as stored_evaluation
+from .explanation import Explanation as Explanation
+from .explanation import explain as explain
+from .forward import evaluate as evaluate
+from .maps import draw_maps as draw_maps
+from .maps import read_maps as read_maps
+from .reasons import Reason as Reason
+from .rescoring import score as score
+from .settings import Settings as Settings
+from .training import train as train

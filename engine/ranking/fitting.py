@@ -1,0 +1,93 @@
+"""Fitting every model without the accounts that it will score."""
+
+from collections.abc import Callable
+from concurrent.futures import Executor
+from functools import partial
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+from scipy.special import expit
+
+from engine.detectors import BoostedTrees, fit_temporal, load_state, save_state
+from engine.graph import Exposure, Graph
+from engine.progress import Progress
+from engine.ranking.networks import Contrastive, save_temporal
+from engine.ranking.settings import Settings
+from engine.ranking.supervision import FOLDS, GROUPS, Supervision, folds_of_group
+from engine.ranking.tabular import FoldModels, fit_prior, labels_are_a_fair_sample
+from engine.workers import workers
+
+# The detectors' own scores rank all accounts, so they must have met the crowd even where normals are plenty.
+DETECTOR_CROWD = 0.2
+PRIOR_CROWD = 1.0
+
+
+def fit_models(
+    graph: Graph,
+    supervision: Supervision,
+    settings: Settings,
+    folder: Path,
+    device: str,
+    pool: Executor,
+    progress: Progress,
+) -> bool:
+    """Save the models in `folder`, and return whether the labels are a fair sample of all accounts.
+
+    Fitting always runs on this machine; `pool` serves the passes over all accounts.
+    """
+    progress("Taking a first guess", 0)
+    fair_sample = labels_are_a_fair_sample(graph, supervision, settings.trees)
+    with workers() as threads:
+        least_crowd = 0 if fair_sample else PRIOR_CROWD
+        priors = threads.map(
+            lambda group: fit_prior(graph, supervision, group, least_crowd, settings.trees), range(GROUPS)
+        )
+        save_state(folder / "priors.safetensors", {str(group): prior for group, prior in enumerate(priors)})
+        exposure = prepare_exposure(graph, supervision, folder, pool)
+
+        epochs = GROUPS * (settings.contrastive.epochs + settings.temporal.iterations // 25) + 3 * FOLDS
+        ticks = count(1)
+
+        def tick(steps: int = 1) -> None:
+            done = max(next(ticks) for _ in range(steps))
+            progress("Training the detectors", 0.1 + 0.9 * min(done / epochs, 1))
+
+        def contrastive(group: int) -> None:
+            seed = settings.seed + group
+            Contrastive.fit(graph, detector_examples[group], settings, seed, device, tick).save(folder, group)
+
+        def temporal(group: int) -> None:
+            seed, examples = settings.seed + group, detector_examples[group]
+            save_temporal(
+                fit_temporal(graph.snapshots, examples, settings.temporal, seed, device, tick), folder, group
+            )
+
+        def tabular(fold: int) -> None:
+            FoldModels.fit(graph, exposure, supervision, fold, fair_sample, settings.trees).save(folder, fold)
+            tick(3)
+
+        detector_examples = [
+            supervision.examples(
+                folds_of_group(group), exposure.view(group).prior, 0 if fair_sample else DETECTOR_CROWD
+            )
+            for group in range(GROUPS)
+        ]
+        # Small networks keep Python busy and trees do not, so they take turns and share the cores well.
+        tasks: list[Callable[[], None]] = []
+        for group in range(GROUPS):
+            first, *others = (partial(tabular, fold) for fold in folds_of_group(group))
+            tasks += [partial(temporal, group), first, partial(contrastive, group), *others]
+        list(threads.map(lambda task: task(), tasks))
+    return fair_sample
+
+
+def prepare_exposure(graph: Graph, supervision: Supervision, folder: Path, pool: Executor) -> Exposure:
+    states = load_state(folder / "priors.safetensors")
+    models = [BoostedTrees.restore(states[str(group)]) for group in range(GROUPS)]
+    priors = np.concatenate(list(pool.map(partial(_priors, graph, models), graph.chunks())))
+    return Exposure.prepare(graph.links, graph.kept, supervision.labels, supervision.folds, priors)
+
+
+def _priors(graph: Graph, models: list[BoostedTrees], chunk: slice) -> np.ndarray:
+    return np.array([expit(model.score(graph.features[chunk])) for model in models], np.float32).T

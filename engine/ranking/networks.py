@@ -1,0 +1,187 @@
+"""The two graph detectors of one group of folds: fitting them, and scoring that group's accounts."""
+
+from collections.abc import Callable
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
+
+from engine.detectors import (
+    AnomalyModels,
+    BiEvolveGCN,
+    Encoder,
+    Examples,
+    Forest,
+    fit_encoder,
+    gather,
+    load_state,
+    on_device,
+    save_state,
+)
+from engine.graph import Arrays, Graph
+from engine.ranking.settings import Settings
+from engine.ranking.supervision import GROUPS, Rows
+
+TOP_ATTENDED = 3
+_EMBEDDED_AT_ONCE = 1024
+
+
+@dataclass(frozen=True)
+class Contrastive:
+    encoder: Encoder
+    forest: Forest
+    anomaly: AnomalyModels
+
+    @classmethod
+    def fit(
+        cls,
+        graph: Graph,
+        examples: Examples,
+        settings: Settings,
+        seed: int,
+        device: str,
+        tick: Callable[[], None],
+    ) -> Self:
+        encoder = fit_encoder(graph.subgraphs, examples, settings.contrastive, seed, device, tick)
+        # The crowd outnumbers the labels but weighs little, so it is thinned out to its weight's worth.
+        random = np.random.default_rng(seed)
+        chances = np.minimum(examples.weights * 4, 1)
+        kept = examples._replace(weights=examples.weights / chances).where(
+            random.random(len(chances)) < chances
+        )
+        embeddings = embed(encoder, graph, kept.rows)
+        normal = kept.labels == 0
+        typical = random.choice(
+            embeddings[normal], normal.sum(), p=kept.weights[normal] / kept.weights[normal].sum()
+        )
+        with threadpool_limits(1, "openmp"):
+            anomaly = AnomalyModels.fit(typical, embeddings, seed)
+        return cls(encoder, Forest.fit(embeddings, kept, settings.contrastive.forest_trees, seed), anomaly)
+
+    def save(self, folder: Path, group: int) -> None:
+        save_state(folder / f"contrastive-{group}.safetensors", vars(self))
+
+    @classmethod
+    def load(cls, folder: Path, group: int, settings: Settings, device: str) -> Self:
+        states = load_state(folder / f"contrastive-{group}.safetensors")
+        encoder = Encoder.restore(states["encoder"], settings.contrastive, device)
+        return cls(encoder, Forest(**states["forest"]), AnomalyModels.restore(states["anomaly"]))
+
+
+def save_temporal(network: BiEvolveGCN, folder: Path, group: int) -> None:
+    save_state(folder / f"temporal-{group}.safetensors", {"network": network})
+
+
+def load_temporal(folder: Path, group: int, settings: Settings, device: str) -> BiEvolveGCN:
+    state = load_state(folder / f"temporal-{group}.safetensors")["network"]
+    return BiEvolveGCN.restore(state, settings.temporal, device)
+
+
+@torch.no_grad()
+def embed(encoder: Encoder, graph: Graph, rows: Rows) -> NDArray[np.float32]:
+    """Embeddings of a few thousand accounts, each from its own two hops."""
+    subgraphs, batches = on_device(graph.subgraphs), torch.as_tensor(rows).split(_EMBEDDED_AT_ONCE)
+    found = [encoder(subgraphs, batch.to(encoder.device)).embeddings.cpu() for batch in batches if len(batch)]
+    return torch.cat([torch.empty(0, encoder.settings.units), *found]).numpy()
+
+
+def score_contrastive(graph: Graph, models: list[Contrastive], pool: Executor) -> dict[str, NDArray]:
+    """Every account's contrastive and anomaly scores. Its embedding and attention go to `graph.kept`."""
+    levels, results = graph.scratch.inside("levels"), []
+    for group, model in enumerate(models):
+        settings = model.encoder.settings
+        for number in range(settings.layers):
+            levels.allocate(str(number), (len(graph.subgraphs.nodes), settings.units), np.float16)
+            list(pool.map(partial(_store_level, graph, model.encoder, levels, number), graph.chunks()))
+        results += pool.map(partial(_score_chunk, graph, model, levels, group), graph.chunks())
+    levels.discard()
+    places = np.argsort(np.concatenate([result.pop("rows") for result in results]))
+    merged = {
+        name: np.concatenate([result.pop(name) for result in results])[places] for name in list(results[0])
+    }
+    for name in ("embeddings", "attended", "attended_weights", "slice_weights"):
+        graph.kept[name] = merged.pop(name)
+    return merged
+
+
+def _stored(levels: Arrays, number: int) -> Callable[[torch.Tensor], torch.Tensor]:
+    table = torch.from_numpy(levels[str(number)])
+    return lambda nodes: gather(table, nodes).float()
+
+
+@torch.no_grad()
+def _store_level(graph: Graph, encoder: Encoder, levels: Arrays, number: int, chunk: slice) -> None:
+    subgraphs = on_device(graph.subgraphs)
+    below = _stored(levels, number - 1) if number else None
+    for accounts in torch.arange(chunk.start, chunk.stop, device=encoder.device).split(
+        encoder.batch_accounts
+    ):
+        nodes, used = encoder.nodes_of(subgraphs, accounts)
+        values = torch.zeros(*used.shape, encoder.settings.units, dtype=torch.float16, device=encoder.device)
+        values[used] = encoder.level(subgraphs, number, nodes, below).half()
+        levels.write(str(number), int(accounts[0]) * subgraphs.slices, values.flatten(0, 1).cpu().numpy())
+
+
+@torch.no_grad()
+def _score_chunk(
+    graph: Graph, model: Contrastive, levels: Arrays, group: int, chunk: slice
+) -> dict[str, NDArray]:
+    encoder, subgraphs = model.encoder, graph.subgraphs
+    rows = chunk.start + np.flatnonzero(graph.kept["folds"][chunk] % GROUPS == group)
+    below, batches = (
+        _stored(levels, encoder.settings.layers - 1),
+        torch.as_tensor(rows).split(encoder.batch_accounts),
+    )
+    encoded = [encoder(on_device(subgraphs), batch.to(encoder.device), below) for batch in batches]
+    embeddings, attention = (torch.cat(parts).cpu().numpy() for parts in zip(*encoded, strict=True))
+    flat = attention.reshape(len(rows), np.prod(attention.shape[1:]))
+    top = np.argsort(-flat, axis=1, kind="stable")[:, :TOP_ATTENDED]
+    neighbours = subgraphs.neighbours.reshape(len(subgraphs.accounts), -1)[rows[:, None], top]
+    return {
+        "rows": rows,
+        "contrastive": model.forest.score(embeddings),
+        "each_anomaly": model.anomaly.each_score(embeddings).astype(np.float32),
+        "embeddings": embeddings.astype(np.float16),
+        "attended": neighbours // subgraphs.slices,
+        "attended_weights": np.take_along_axis(flat, top, axis=1).astype(np.float16),
+        "slice_weights": attention.sum(axis=2).astype(np.float16),
+    }
+
+
+def score_temporal(graph: Graph, networks: list[BiEvolveGCN], pool: Executor) -> NDArray[np.float64]:
+    """Every account's log-odds, as the mean over the steps in which it was active. Each step's go to scratch."""
+    snapshots, count = graph.snapshots, len(graph)
+    graph.scratch.allocate("step_odds", snapshots.accounts.shape, np.float32)
+    list(pool.map(partial(_score_step, graph, networks), range(snapshots.steps)))
+    totals, steps = (
+        np.bincount(snapshots.accounts, each, count) for each in (graph.scratch["step_odds"], None)
+    )
+    return np.where(steps > 0, totals / np.maximum(steps, 1), -np.inf)
+
+
+@torch.no_grad()
+def _score_step(graph: Graph, networks: list[BiEvolveGCN], step: int) -> None:
+    snapshots = graph.snapshots
+    start, end = snapshots.step_bounds[step : step + 2]
+    if start == end:
+        return
+    groups = graph.kept["folds"][snapshots.accounts[start:end]] % GROUPS
+    device, tensors = networks[0].device, on_device(snapshots)
+    aggregated = networks[0].aggregate_features(tensors, torch.arange(start, end, device=device))
+    odds = np.zeros(end - start, np.float32)
+    for group in np.unique(groups):
+        network, nodes = (
+            networks[group],
+            torch.as_tensor(start + np.flatnonzero(groups == group), device=device),
+        )
+        embeddings = network(
+            tensors, nodes, step, lambda wanted, n=network: n.scale(gather(aggregated, wanted - start))
+        )
+        odds[groups == group] = network.classify(embeddings).cpu().numpy()
+    graph.scratch.write("step_odds", start, odds)

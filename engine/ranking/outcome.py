@@ -1,0 +1,58 @@
+"""The final score, and who may be flagged on it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from engine.graph import GLIMPSED, Graph
+from engine.ranking.metrics import Flags, Floats
+from engine.ranking.supervision import MIN_NORMALS, Rows, Supervision
+from engine.ranking.threshold import choose_threshold
+from engine.store import is_system
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One entry an account."""
+
+    parts: dict[str, NDArray]
+    score: NDArray[np.float64]
+    thin: Flags
+
+    @classmethod
+    def of(
+        cls, graph: Graph, supervision: Supervision, parts: dict[str, NDArray], score: Floats
+    ) -> "Outcome":
+        """Mint, burn and system accounts, and those that only ever got dust or spam, are no suspects."""
+        suspect = supervision.active & ~is_system(supervision.keys)
+        return cls(parts, np.where(suspect, score, 0.0), too_thin(graph))
+
+    def flagged(self, threshold: float) -> Flags:
+        return (self.score >= threshold) & ~self.thin
+
+    @property
+    def flaggable_score(self) -> Floats:
+        return np.where(self.thin, 0, self.score)
+
+
+def too_thin(graph: Graph) -> Flags:
+    """Accounts whose evidence cannot bear an accusation.
+
+    One transfer shows no behaviour. An account that is seen only paying, and only in others' histories, looks
+    exactly as a victim does.
+    """
+    only_glimpsed = graph.kept["coverage"] <= np.float32(GLIMPSED)
+    return (graph.feature("transfers") < 1.5) | (only_glimpsed & (graph.feature("in_count") < 0.5))
+
+
+def threshold_for(scores: Floats, supervision: Supervision, fair_sample: bool, hidden: list[int]) -> float:
+    """The threshold that the accounts outside the hidden folds call for."""
+    labelled, pool = (supervision.visible(rows, hidden) for rows in (supervision.labelled, supervision.pool))
+    fraud, normal = (labelled[supervision.labels[labelled] == label] for label in (1, 0))
+    by_labels = supervision.mode == "labelled"
+    crowd: Rows = pool[:0] if by_labels and (fair_sample or len(pool) < MIN_NORMALS) else pool
+    # The samples are capped, so the crowd is counted in proportion to the fraud that was kept.
+    crowd_size = supervision.unlabelled_count * len(fraud) / supervision.counts[1]
+    normal_scores = scores[normal] if by_labels else scores[:0]
+    return choose_threshold(scores[fraud], normal_scores, scores[crowd], round(crowd_size))

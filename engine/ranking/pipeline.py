@@ -1,0 +1,118 @@
+"""The stages from a ledger to scores, shared by training, re-scoring and the forward-in-time evaluation."""
+
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from engine.detectors import pick_device, single_threaded
+from engine.errors import LedgerhoundError
+from engine.graph import Clock, Graph, Unit, build_graph
+from engine.progress import Progress, within
+from engine.ranking.fitting import fit_models, prepare_exposure
+from engine.ranking.fusion import Fusion
+from engine.ranking.outcome import Outcome, threshold_for
+from engine.ranking.recipe import Recipe
+from engine.ranking.scoring import score_parts
+from engine.ranking.settings import Settings
+from engine.ranking.supervision import GROUPS, Rows, Supervision
+from engine.ranking.threshold import NEVER
+from engine.ranking.unlabelled import fit_without_labels, score_without_labels
+from engine.store import Ledger
+from engine.workers import workers
+
+
+@dataclass(frozen=True)
+class Machine:
+    device: str
+    pool: Executor
+
+
+@contextmanager
+def machine(device: str, scheduler: str | None) -> Iterator[Machine]:
+    chosen = pick_device(device)
+    with single_threaded(), threadpool_limits(1, "blas"), workers(scheduler) as pool:
+        yield Machine(chosen, pool)
+
+
+@dataclass(frozen=True)
+class Study:
+    """A ledger prepared for the models. Its arrays live in `folder`; call `tidy` when the networks are done."""
+
+    ledger: Ledger
+    graph: Graph
+    unit: Unit
+    clock: Clock
+    supervision: Supervision
+
+    @classmethod
+    def prepare(
+        cls,
+        ledger: Ledger,
+        labels: pd.Series,
+        seed: int,
+        folder: Path,
+        on: Machine,
+        progress: Progress,
+        like: Recipe | None = None,
+    ) -> Self:
+        """With `like`, values and time steps are measured as they were for those saved models."""
+        if len(ledger.keys) == 0:
+            raise LedgerhoundError(
+                "The workspace holds no transfers yet. Add some with `ledgerhound ingest`."
+            )
+        unit, clock = (
+            like.unit if like else Unit.of(ledger),
+            Clock.of(ledger, like.step_seconds if like else None),
+        )
+        graph = Graph.inside(folder)
+        build_graph(ledger, graph, unit, clock, on.pool, progress)
+        return cls(
+            ledger, graph, unit, clock, Supervision.of(ledger, labels, graph.feature("transfers") > 0, seed)
+        )
+
+    def fit(
+        self, settings: Settings, models: Path, on: Machine, progress: Progress
+    ) -> tuple[Recipe, Outcome]:
+        """Fit and save all models, and score with what was saved."""
+        graph, supervision = self.graph, self.supervision
+        models.mkdir(parents=True)
+        if supervision.mode == "unlabelled":
+            progress("Looking for unusual accounts", 0)
+            fit_without_labels(graph, supervision, models)
+            recipe = Recipe(settings, self.unit, self.clock.width, "unlabelled", False, None, NEVER)
+            outcome = self.apply(recipe, models, supervision.judged, on, progress)
+        else:
+            fair = fit_models(
+                graph, supervision, settings, models, on.device, on.pool, within(progress, 0, 0.7)
+            )
+            scoring = within(progress, 0.7, 1)
+            parts = score_parts(graph, models, settings, supervision.judged, on.device, on.pool, scoring)
+            own_prior = np.take_along_axis(graph.kept["priors"], supervision.folds[:, None] % GROUPS, axis=1)[
+                :, 0
+            ]
+            fusion = Fusion.fit(parts, supervision, own_prior)
+            outcome = Outcome.of(graph, supervision, parts, fusion.score(parts, supervision.folds))
+            threshold = threshold_for(outcome.flaggable_score, supervision, fair, hidden=[])
+            recipe = Recipe(settings, self.unit, self.clock.width, supervision.mode, fair, fusion, threshold)
+        recipe.save(models)
+        return recipe, outcome
+
+    def apply(self, recipe: Recipe, models: Path, judged: Rows, on: Machine, progress: Progress) -> Outcome:
+        """Score with saved models."""
+        graph, supervision = self.graph, self.supervision
+        if recipe.fusion is None:
+            each = score_without_labels(graph, models, on.pool)
+            return Outcome.of(graph, supervision, {"each_anomaly": each}, each.mean(axis=1, dtype=np.float64))
+        prepare_exposure(graph, supervision, models, on.pool)
+        parts = score_parts(graph, models, recipe.settings, judged, on.device, on.pool, progress)
+        return Outcome.of(graph, supervision, parts, recipe.fusion.score(parts, supervision.folds))
+
+    def tidy(self) -> None:
+        self.graph.scratch.discard()

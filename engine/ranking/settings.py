@@ -1,0 +1,85 @@
+"""Everything that decides a run's scores, apart from the data."""
+
+import tomllib
+from dataclasses import dataclass, field, fields, is_dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+from engine.detectors import ContrastiveSettings, TemporalSettings, TreeSettings
+from engine.errors import LedgerhoundError
+
+_MAY_BE_ZERO = {
+    "seed",
+    "dropout",
+    "weight_decay",
+    "epsilon",
+    "sigma",
+    "mu",
+    "adjacency_weight",
+    "space_weight",
+}
+_SHARES = {"dropout", "epsilon", "feature_share"}
+
+
+@dataclass(frozen=True)
+class Settings:
+    seed: int = 0
+    contrastive: ContrastiveSettings = field(default_factory=ContrastiveSettings)
+    temporal: TemporalSettings = field(default_factory=TemporalSettings)
+    trees: TreeSettings = field(default_factory=TreeSettings)
+
+    @classmethod
+    def paper(cls) -> Self:
+        """Each detector as its paper configures it."""
+        return cls(contrastive=ContrastiveSettings.paper(), temporal=TemporalSettings.paper())
+
+    @classmethod
+    def quick(cls) -> Self:
+        """Every stage, barely trained: for tests and trials, not for rankings to act on."""
+        return cls(
+            contrastive=ContrastiveSettings(epochs=2, batches_per_epoch=3, batch_size=32, forest_trees=10),
+            temporal=TemporalSettings(iterations=8, nodes_per_snapshot=32),
+            trees=TreeSettings(rounds=30, learning_rate=0.25),
+        )
+
+    @classmethod
+    def from_file(cls, path: Path | str) -> Self:
+        """Read a TOML file. Its `preset` ("paper" or "quick") is the base that its other keys change."""
+        try:
+            changes = tomllib.loads(Path(path).read_text("utf-8-sig"))
+            presets = {"default": cls, "paper": cls.paper, "quick": cls.quick}
+            preset = str(changes.pop("preset", "default"))
+            if preset not in presets:
+                raise LedgerhoundError(f"preset must be one of {', '.join(presets)}, not {preset!r}")
+            return presets[preset]().changed(changes)
+        except (ValueError, LedgerhoundError) as error:
+            raise LedgerhoundError(f"{path}: {error}") from error
+
+    def changed(self, changes: dict[str, Any]) -> Self:
+        """With the values of a nested dictionary, each checked."""
+        settings = _changed(self, changes, "")
+        if settings.contrastive.units % settings.contrastive.heads:
+            raise LedgerhoundError("contrastive.units must be a multiple of contrastive.heads")
+        if settings.contrastive.batch_size < 4 or settings.trees.leaves < 2:
+            raise LedgerhoundError("contrastive.batch_size must be at least 4, and trees.leaves at least 2")
+        return settings
+
+
+def _changed(settings: Any, changes: dict[str, Any], prefix: str) -> Any:
+    known = [each.name for each in fields(settings)]
+    for name, value in changes.items():
+        if name not in known:
+            raise LedgerhoundError(f"there is no setting {prefix}{name}; choose from {', '.join(known)}")
+        current = getattr(settings, name)
+        kind = dict if is_dataclass(current) else type(current)
+        value = float(value) if kind is float and type(value) is int else value
+        if type(value) is not kind:
+            raise LedgerhoundError(f"{prefix}{name} must be of type {kind.__name__}, not {value!r}")
+        if kind in (int, float):
+            too_low = value < 0 if name in _MAY_BE_ZERO else value <= 0
+            if too_low or not value < (1 if name in _SHARES else 2**31):
+                raise LedgerhoundError(f"{prefix}{name} cannot be {value}")
+        settings = replace(
+            settings, **{name: _changed(current, value, f"{name}.") if kind is dict else value}
+        )
+    return settings
