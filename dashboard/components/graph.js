@@ -13,7 +13,10 @@ export default function ({ data, parentElement, setStateValue, setTriggerValue }
     open: (account) => setTriggerValue("open", account),
     ...(data.live && {
       expand: (account) => setTriggerValue("expand", account),
-      transfers: ({ sender, receiver }) => setTriggerValue("transfers", { sender, receiver }),
+      transfers: ({ sender, receiver }) => {
+        if (document.fullscreenElement) document.exitFullscreen();
+        setTriggerValue("transfers", { sender, receiver });
+      },
       moved: (positions) => {
         sessionStorage.setItem(storageKey, JSON.stringify(positions));
         setStateValue("positions", positions);

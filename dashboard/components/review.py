@@ -29,7 +29,7 @@ def account_columns(**link: Any) -> dict[str, Any]:
             "Value at stake", "The payments that it received, less dust and spam."
         ),
         "last_seen": tables.time_column("Last active"),
-        "top_reason": column_config.TextColumn("Top reason", width="large"),
+        "top_reason": column_config.TextColumn("Top reason", width=330),
     }
 
 

@@ -15,6 +15,7 @@ Columns = Mapping[str, Any]
 """The columns to show, in order, each with a title or one of `st.column_config`'s settings."""
 
 _ROW_HEIGHT = 33
+_CHARACTER_WIDTH, _CELL_PADDING = 7, 20
 _OPENS = ":material/arrow_outward: "
 _STATUS_COLOURS = {
     **palette.STATUS,
@@ -82,6 +83,11 @@ def show_table(
         if isinstance(columns[name], Account):
             shown[name] = shown[name].map(wording.short, na_action="ignore")
         shown[name] = _OPENS + shown[name].astype("str")
+    for name, column in columns.items():
+        # A right-aligned cell that is too narrow loses its leading digits, and shows a wrong amount.
+        if isinstance(column, dict) and column.get("alignment") == "right":
+            longest = max(map(len, [column["label"], *shown[name].dropna().astype(str)]))
+            settings[name] = column | {"width": _CELL_PADDING + _CHARACTER_WIDTH * longest}
     if "status" in shown and isinstance(settings["status"], dict):
         shown["status"] = shown.status.map(lambda status: [status])
 

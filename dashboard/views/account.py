@@ -47,8 +47,7 @@ if account not in workspace.ledger():
 
 # One account's filters would silently hide another's transfers.
 if previous not in (None, account):
-    cleared = transfers.CLEARED_FILTERS | graph.CLEARED_CONTROLS | money.CLEARED_FILTERS
-    st.session_state.update({key: value for key, value in cleared.items() if key in st.query_params})
+    st.session_state.update(transfers.CLEARED_FILTERS | graph.CLEARED_CONTROLS | money.CLEARED_FILTERS)
 st.session_state["account_shown"] = account
 
 subject = Subject(workspace, account)

@@ -5,6 +5,7 @@ from .accounts import asset_flows as asset_flows
 from .accounts import counterparties as counterparties
 from .accounts import coverage as coverage
 from .accounts import losses_by_victim as losses_by_victim
+from .accounts import score_by_period as score_by_period
 from .accounts import score_history as score_history
 from .comparison import CHANGES as CHANGES
 from .comparison import COMPARED_TOP as COMPARED_TOP

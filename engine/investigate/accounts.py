@@ -11,7 +11,7 @@ from engine.investigate.parties.histories import collected
 from engine.investigate.sizes import asset_totals, group_totals, sizes, value_in_words
 from engine.investigate.standings import standing
 from engine.investigate.transfers import PAYMENTS, TransferFilter, brief_legs, largest_first
-from engine.store import Ledger, Workspace, WorkspaceLike, key_of, keys_of
+from engine.store import Ledger, Workspace, WorkspaceLike, key_of, keys_of, latest_training
 
 ROUNDING_SHARE = 1e-9
 _PERIODS = {"minute": "m", "hour": "h", "day": "D", "week": "W", "month": "M", "year": "Y"}
@@ -122,19 +122,28 @@ def activity(workspace: WorkspaceLike, account: str, most_periods: int = 90) -> 
 
 
 def score_history(workspace: WorkspaceLike, account: str) -> pd.DataFrame:
-    """A row for each run that scored the account, oldest first: run, created, score, rank, threshold."""
+    """A row for each run that scored the account, oldest first: run, created, score, rank."""
     rows = [
-        (
-            run.id,
-            pd.Timestamp(run.summary["created"]),
-            found["score"],
-            found["rank"],
-            run.summary["threshold"],
-        )
+        (run.id, pd.Timestamp(run.summary["created"]), found["score"], found["rank"])
         for run in Workspace.open(workspace).runs()
         for found in run.scores_of([account]).to_dict("records")
     ]
-    return pd.DataFrame(rows, columns=["run", "created", "score", "rank", "threshold"])
+    return pd.DataFrame(rows, columns=["run", "created", "score", "rank"])
+
+
+def score_by_period(workspace: WorkspaceLike, account: str) -> pd.DataFrame:
+    """The temporal detector's score in each period of the account's activity: start, score.
+
+    Training keeps these for high-ranked and labelled accounts, and only if it had labels.
+    """
+    workspace = Workspace.open(workspace)
+    run = latest_training(workspace) if workspace.latest_run() else None
+    if run is None or not (run.folder / "step_scores.arrow").exists():
+        return pd.DataFrame(columns=["start", "score"])
+    scores = run.table("step_scores")
+    own = scores.filter(pc.equal(scores["key"], key_of(account))).to_pandas()
+    starts = {step["step"]: pd.Timestamp(step["start"]) for step in run.document("steps")}
+    return pd.DataFrame({"start": own.step.map(starts), "score": own.score})
 
 
 def _lowest_holding(legs: pa.Table) -> pd.Series:

@@ -1,5 +1,6 @@
 from datetime import date
 
+import pyarrow as pa
 import pytest
 
 from engine.investigate import (
@@ -7,13 +8,14 @@ from engine.investigate import (
     compare_runs,
     queue_counts,
     review_queue,
+    score_by_period,
     score_history,
     search,
     standing,
     summarise,
     triage,
 )
-from engine.store import Casebook
+from engine.store import Casebook, key_of
 from tests.builders import make_workspace, transfer
 from tests.run_builder import make_run
 
@@ -153,3 +155,14 @@ def test_two_runs_can_be_compared(workspace):
     ]
     assert (comparison.newly_flagged, comparison.relabelled, comparison.top_kept) == (2, 1, 8)
     assert score_history(workspace, "one").score.tolist() == [0.9, 0.2]
+
+
+def test_scores_by_period_come_from_the_latest_training(workspace):
+    assert score_by_period(workspace, "one").empty
+    stored = pa.table({"key": [key_of("one"), key_of("two")], "step": [2, 1], "score": [0.25, 0.5]})
+    steps = [{"step": 1, "start": "2024-01-01T00:00+00:00"}, {"step": 2, "start": "2024-02-01T00:00+00:00"}]
+    make_run(workspace, step_scores=stored).put_document("steps", steps)
+
+    periods = score_by_period(workspace, "one")
+
+    assert (periods.start.dt.month.tolist(), periods.score.tolist()) == ([2], [0.25])

@@ -15,12 +15,12 @@ from dashboard.components.text import plain
 from dashboard.components.transfers import transfer_table
 from dashboard.links import link
 from engine import palette, wording
-from engine.investigate import activity, coverage, red_flags, score_history, transfers_by_id
+from engine.investigate import activity, coverage, red_flags, score_by_period, score_history, transfers_by_id
 from engine.ranking import Explanation, explain
 
 EVIDENCE_ROWS = 200
+_OWN_BEHAVIOUR = "its behaviour and dealings"
 _PARTS = {
-    "trees": "its behaviour",
     "contrastive": "the accounts around it",
     "temporal": "how it changed over time",
     "anomaly": "how unusual it is",
@@ -52,22 +52,19 @@ def _reasons(subject: Subject, explanation: Explanation | None) -> None:
     if explanation is None:
         link("data", "It has no score yet. Train or score this workspace.", ":material/play_arrow:")
         return
-    for number, reason in enumerate(explanation.reasons):
-        evidence = dict.fromkeys(reason.evidence[:EVIDENCE_ROWS], subject.account)
-        read = partial(transfers_by_id, subject.workspace, evidence)
-        _ground(
-            subject,
-            f"reason_{number}",
-            plain(reason.text[:1].upper() + reason.text[1:]),
-            len(reason.evidence),
-            read,
-        )
     if not explanation.reasons:
         st.caption("Nothing in its history points to fraud.")
-    elif shares := sorted(explanation.shares.items(), key=lambda part: -part[1]):
-        st.caption(
-            "The score rests on " + ", ".join(f"{_PARTS[p]} ({s:.0%})" for p, s in shares if s >= 0.005) + "."
-        )
+        return
+    with st.container(border=True, gap="xsmall"):
+        for number, reason in enumerate(explanation.reasons):
+            label = plain(reason.text[:1].upper() + reason.text[1:])
+            evidence = dict.fromkeys(reason.evidence[:EVIDENCE_ROWS], subject.account)
+            read = partial(transfers_by_id, subject.workspace, evidence)
+            _ground(subject, f"reason_{number}", label, len(reason.evidence), read)
+    shares = pd.Series(explanation.shares).groupby(lambda part: _PARTS.get(part, _OWN_BEHAVIOUR)).sum()
+    named = [f"{what} ({share:.0%})" for what, share in shares.nlargest().items() if share >= 0.005]
+    if named:
+        st.caption(f"Raised by {', '.join(named)}.")
 
 
 def _red_flags(subject: Subject) -> None:
@@ -77,7 +74,8 @@ def _red_flags(subject: Subject) -> None:
         icon = ":blue[:material/info:]" if finding.benign else ":red[:material/flag:]"
         label = f"{icon} **{plain(finding.title)}.** {plain(finding.text)}"
         read = partial(finding.transfers, subject.workspace, EVIDENCE_ROWS)
-        _ground(subject, f"flag_{number}", label, len(finding.evidence), read)
+        with st.container(border=True):
+            _ground(subject, f"flag_{number}", label, len(finding.evidence), read)
     if all(finding.benign for finding in flags.found):
         st.caption("None found.")
     if flags.unchecked:
@@ -88,29 +86,29 @@ def _red_flags(subject: Subject) -> None:
 
 def _ground(subject: Subject, key: str, label: str, count: int, read: Callable[[], pd.DataFrame]) -> None:
     """A statement, and a button that shows the transfers behind it."""
-    with st.container(
-        border=True, horizontal=True, vertical_alignment="center", wrap=False, key=f"ground_{key}"
-    ):
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         st.markdown(label, width="stretch")
-        if count and st.button(wording.counted(count, "transfer"), key=f"account_{key}", size="small"):
+        offer = wording.counted(count, "transfer") if count < EVIDENCE_ROWS else f"{EVIDENCE_ROWS}+ transfers"
+        if count and st.button(offer, key=f"account_{key}", size="small"):
             _evidence(subject.account, label, count, read())
 
 
 @st.dialog("Evidence", width="large")
 def _evidence(account: str, label: str, count: int, transfers: pd.DataFrame) -> None:
     st.markdown(label)
-    if count > len(transfers):
-        st.caption(f"{len(transfers):,} of the {count:,} transfers.")
+    if count >= EVIDENCE_ROWS:
+        st.caption(f"At most {EVIDENCE_ROWS} are shown. The Transfers tab holds all the account's own.")
     transfer_table(transfers, "evidence", account=account, most_rows=10)
 
 
 def _weighed_most(explanation: Explanation) -> None:
     others, slices = explanation.counterparties, explanation.slices
-    if others.empty and slices.empty:
+    if slices.empty:
         return
     st.subheader("What weighed most", anchor=False)
     columns = {"account": tables.Account("Counterparty"), "weight": _share_column("Weight")}
-    tables.show_table(others.set_index("account", drop=False), columns, "account_weighed")
+    if len(others):
+        tables.show_table(others.set_index("account", drop=False), columns, "account_weighed")
     columns = {
         "start": tables.time_column("Period from"),
         "end": tables.time_column("To"),
@@ -138,23 +136,31 @@ def _activity(subject: Subject) -> None:
 
 
 def _scores(subject: Subject) -> None:
-    history = score_history(subject.workspace, subject.account)
-    if history.empty:
+    runs, periods = (read(subject.workspace, subject.account) for read in (score_history, score_by_period))
+    if runs.empty:
         return
     st.subheader("Score over time", anchor=False)
-    if len(history) == 1:
-        only = history.iloc[0]
+    if len(periods):
+        st.caption("How each period of its activity looks. This is only one part of its score.")
+        _score_chart(periods.start, periods.score, "Period from (UTC)")
+    if len(runs) > 1:
+        st.caption("Its whole score in each ranking.")
+        _score_chart(runs.created, runs.score, "Ranked at (UTC)")
+    elif periods.empty:
         st.caption(
-            f"{only.score:.3f} on {plain(wording.utc(only.created))}. Each later ranking adds a point."
+            plain(f"{runs.score[0]:.3f} on {wording.utc(runs.created[0])}. Later rankings add points.")
         )
-        return
-    lines = [
-        go.Scatter(x=history.created, y=history.score, name="Score", line_color=palette.BLUE),
-        go.Scatter(
-            x=history.created, y=history.threshold, name="Flagged above", mode="lines", line_dash="dot"
-        ),
-    ]
-    show_chart(go.Figure(lines, {"yaxis_range": [0, 1.05], "xaxis_title": "Ranked at (UTC)"}), height=210)
+
+
+def _score_chart(times: pd.Series, scores: pd.Series, axis: str) -> None:
+    line = go.Scatter(x=times, y=scores, mode="lines+markers", line_color=palette.BLUE)
+    layout = {
+        "yaxis_range": [-0.05, 1.05],
+        "xaxis_title": axis,
+        "xaxis_tickformat": "%Y-%m-%d",
+        "xaxis_nticks": 4,
+    }
+    show_chart(go.Figure(line, layout), height=180)
 
 
 def _share_column(title: str) -> object:

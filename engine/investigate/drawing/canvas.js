@@ -40,6 +40,12 @@ class GraphCanvas {
     this.network.on("hoverNode", () => (this.stage.style.cursor = "pointer"));
     this.network.on("blurNode", () => (this.stage.style.cursor = ""));
     this.network.on("resize", () => requestAnimationFrame(() => this.fit()));
+    // vis-network draws later lines over earlier labels, which can change how an amount reads.
+    this.network.on("afterDrawing", (context) => {
+      for (const edge of Object.values(this.network.body.edges)) {
+        if (edge.connected && edge.options.font.size) edge.drawLabel(context, edge.edgeType.getViaNode());
+      }
+    });
     // The wheel scrolls the page, as over anything else; with Ctrl, or as a pinch, it zooms.
     this.stage.addEventListener("wheel", (event) => event.ctrlKey || event.stopPropagation(), { capture: true });
   }
@@ -145,7 +151,7 @@ function nodeLook(node, { ink, paper, face }) {
 function edgeLook(edge, isLong, { ink, paper, face }) {
   return {
     color: { color: blend("#8A94A0", paper, isLong ? 0.25 : 0.65), highlight: "#2580BF", hover: "#2580BF", inherit: false },
-    font: { color: ink, face, size: isLong ? 0 : 13, strokeWidth: 4, strokeColor: paper, align: "horizontal" },
+    font: { color: ink, face, size: isLong ? 0 : 13, strokeWidth: 0, background: paper, align: "horizontal" },
     dashes: !edge.sections,
     labelHighlightBold: false,
     selectionWidth: 0.5,
