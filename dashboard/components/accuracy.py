@@ -18,6 +18,7 @@ PARTS = {
     "temporal": "Balanced-BiEGCN",
     "anomaly": "Anomaly models",
     "trees": "Boosted trees",
+    "linear": "Logistic regression",
 }
 STEP_MEASURES = {"f1": "F1", "precision": "Precision", "recall": "Recall"}
 MEASURES = {"ap": "Average precision", **STEP_MEASURES, **{f"top_{n}": f"Top {n}" for n in (50, 100, 500)}}
@@ -29,7 +30,9 @@ _LINES = {
     "temporal": (palette.GREEN, "diamond"),
     "anomaly": (palette.PURPLE, "triangle-up"),
     "trees": (palette.SKY, "x"),
+    "linear": (palette.YELLOW, "cross"),
 }
+_SHOWN_AT_FIRST = ("score", "contrastive", "temporal")
 
 
 def step_chart(steps_by_part: dict[str, list[dict[str, Any]]], measure: str) -> None:
@@ -45,6 +48,7 @@ def step_chart(steps_by_part: dict[str, list[dict[str, Any]]], measure: str) -> 
                 line={"color": colour, "width": 3.5 if part == "score" else 1.5},
                 marker={"symbol": symbol, "size": 7},
                 hovertemplate="%{y:.3f}",
+                visible=True if part in _SHOWN_AT_FIRST else "legendonly",
                 zorder=int(part == "score"),
             )
             figure.add_trace(line, row=1, col=1)
@@ -62,7 +66,7 @@ def step_chart(steps_by_part: dict[str, list[dict[str, Any]]], measure: str) -> 
         hovertemplate="%{y:,} of %{customdata[0]:,} accounts in step %{customdata[1]}",
     )
     figure.add_trace(bars, row=2, col=1)
-    figure.update_yaxes(title=STEP_MEASURES[measure], range=[-0.03, 1.04], row=1)
+    figure.update_yaxes(title=STEP_MEASURES[measure], autorangeoptions={"include": [0.8, 1]}, row=1)
     figure.update_yaxes(title="Fraud cases", showgrid=False, showticklabels=False, row=2)
     figure.update_xaxes(title="Start of time step (UTC)", row=2)
     figure.update_layout(hovermode="x unified", hoversubplots="axis")
@@ -85,4 +89,4 @@ def measures_table(table: dict[str, Any]) -> None:
 def _with_interval(figure: dict[str, float] | None) -> str:
     if figure is None:
         return ":gray[n/a]"
-    return f"{figure['value']:.3f} :small[:gray[{figure['low']:.2f}\N{EN DASH}{figure['high']:.2f}]]"
+    return f"{figure['value']:.3f}  \n:small[:gray[{figure['low']:.3f} to {figure['high']:.3f}]]"

@@ -14,7 +14,7 @@ GROUPS = {
     "unlabelled": ("Unlabelled", palette.STATUS["unlabelled"], "circle-open"),
     "normal": ("Normal", palette.STATUS["normal"], "circle"),
     "synthetic": ("Synthetic anomalies", palette.GREEN, "x"),
-    "fraud": ("Real fraud", palette.STATUS["fraud"], "diamond"),
+    "fraud": ("Known fraud", palette.STATUS["fraud"], "diamond"),
 }
 
 
@@ -34,7 +34,7 @@ def account_scatter(points: pd.DataFrame, x: str, y: str) -> go.Figure:
                 name=f"{name} ({len(members):,})",
                 mode="markers",
                 marker={"color": colour, "symbol": symbol, "size": 8 if len(points) < 500 else 6},
-                opacity=0.8,
+                opacity=0.9,
             )
     return figure
 

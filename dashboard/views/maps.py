@@ -54,7 +54,7 @@ if maps is None:
     wait_for_maps(run)
     st.stop()
 
-with st.container(horizontal=True):
+with st.container(horizontal=True, vertical_alignment="center"):
     view = choice("View", VIEWS, key="view")
     method = choice("Method", METHODS, key="method")
     points = maps[maps.view == view]

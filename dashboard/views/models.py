@@ -59,7 +59,7 @@ def over_time(evaluation: dict[str, Any]) -> None:
         return
     with st.container(horizontal=True, vertical_alignment="center"):
         measure = choice("Measure", STEP_MEASURES, key="measure")
-        st.caption("On accounts that each detector was not trained on. A point with few cases says little.")
+        st.caption("On accounts that each model was not trained on. Click the legend to show more models.")
     step_chart(evaluation["per_step_by_part"], measure)
 
 

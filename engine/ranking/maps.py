@@ -11,7 +11,7 @@ from engine.store.files import write_table
 MAPS_FILE = "maps.arrow"
 PLACES = ["tsne_x", "tsne_y", "umap_x", "umap_y"]
 # Drawing time follows the number of points, so the time steps share an allowance.
-TEMPORAL_POINTS = 4000
+TEMPORAL_POINTS = 3000
 FEWEST_POINTS_A_STEP = 90
 
 

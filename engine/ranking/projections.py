@@ -47,7 +47,7 @@ def _place(method: Callable[[Points, int], Points], points: Points, seed: int) -
 
 def _tsne(points: Points, seed: int) -> Points:
     perplexity = min(NEIGHBOURS, (len(points) - 1) / 3)
-    return TSNE(perplexity=perplexity, max_iter=350, angle=0.9, random_state=seed).fit_transform(points)
+    return TSNE(perplexity=perplexity, max_iter=300, angle=0.9, random_state=seed).fit_transform(points)
 
 
 def _umap(points: Points, seed: int) -> Points:

@@ -23,7 +23,7 @@ def test_accuracy_over_time_in_tables_and_of_the_anomaly_models(page, server):
     page.get_by_role("tab", name="Held-out accounts").click()
     expect(page.get_by_role("row", name="Final score")).to_contain_text(f"{evaluation['ap']:.3f}")
     page.get_by_role("tab", name="Anomaly scores").click()
-    expect(legend).to_contain_text("Real fraud")
+    expect(legend).to_contain_text("Known fraud")
 
 
 def test_maps_are_drawn_on_demand_and_a_lasso_selects_accounts(page):
