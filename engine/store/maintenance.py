@@ -8,6 +8,7 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pyarrow.parquet as pq
 from safetensors import SafetensorError, safe_open
 
@@ -115,6 +116,8 @@ def _check_file(path: Path) -> None:
             case ".arrow":
                 verify_seal(path)
                 read_table(path).validate(full=True)
+            case ".npy":
+                np.load(path, mmap_mode="r")
             case ".json":
                 json.loads(path.read_bytes())
             case ".safetensors":
