@@ -62,6 +62,23 @@ def ingest(
     typer.echo("\n".join(report.lines()))
 
 
+def elliptic(
+    workspace: WorkspaceArgument,
+    folder: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Where to keep the three files. [default: beside the demo]"),
+    ] = None,
+    url: Annotated[
+        str | None, typer.Option("--url", metavar="URL", help="A mirror of the zip files.")
+    ] = None,
+) -> None:
+    """Download the Elliptic data set through torch-geometric, and ingest it."""
+    from engine.home import home_folder
+    from engine.ingest import download_elliptic
+
+    ingest(workspace, download_elliptic(folder or home_folder() / "downloads" / "elliptic", url))
+
+
 def _pairs(texts: list[str] | None, option: str, example: str) -> list[tuple[str, str]]:
     parts = [text.partition("=") for text in texts or []]
     if not all(name and sign and (value or option == "--column") for name, sign, value in parts):

@@ -41,6 +41,13 @@ def train(
     maps: Annotated[
         bool, typer.Option(help="Draw the t-SNE and UMAP maps now, not when first opened.")
     ] = True,
+    split: Annotated[
+        str | None,
+        typer.Option(
+            metavar="STEPS",
+            help="For Elliptic: 1-30/31-35/36-49 (train, validate, test; the default), 1-34/35-49, or folds.",
+        ),
+    ] = None,
 ) -> None:
     """Train the detectors and rank every account."""
     from engine import ranking
@@ -49,11 +56,12 @@ def train(
     opened = Workspace.open(workspace)
     settings = ranking.Settings.from_file(config) if config else ranking.Settings()
     settings = settings if seed is None else replace(settings, seed=seed)
+    settings = settings if split is None else settings.changed({"split": split})
     with progress_bar() as progress:
         run = ranking.train(
             opened, settings, device=device, scheduler=scheduler, maps=maps, progress=progress
         )
-    _report(run)
+    _report(run, opened.ledger().noun)
 
 
 def score(
@@ -66,7 +74,7 @@ def score(
     opened = Workspace.open(workspace)
     with progress_bar() as progress:
         run = ranking.score(opened, device=device, scheduler=scheduler, progress=progress)
-    _report(run)
+    _report(run, opened.ledger().noun)
     changes = run.table("changes").to_pandas()
     typer.echo(
         f"Since the last run: {sum(changes.change == 'new'):,} new, {sum(changes.change == 'risen'):,} risen."
@@ -80,7 +88,10 @@ def score(
 def evaluate(
     workspace: WorkspaceArgument,
     as_json: JsonOption = False,
-    forward: Annotated[bool, typer.Option(help="Also go forward in time, which trains once more.")] = True,
+    forward: Annotated[
+        bool,
+        typer.Option(help="Also go forward in time, which trains once more (Elliptic: before each step)."),
+    ] = True,
     cutoff: Annotated[
         datetime | None, typer.Option(metavar="DATE", help="Train on what was known before (UTC).")
     ] = None,
@@ -91,6 +102,7 @@ def evaluate(
 ) -> None:
     """Measure the latest training on accounts that it was not trained on."""
     from engine import ranking
+    from engine.store import Workspace
 
     with progress_bar() as progress:
         figures = ranking.evaluate(
@@ -99,16 +111,27 @@ def evaluate(
     if as_json:
         typer.echo(json.dumps(figures))
         return
-    typer.echo(f"{figures['flagged_share']:.2%} of all accounts are flagged.")
-    _print_table("Across held-out accounts", figures["held_out"], figures["note"])
+    noun = Workspace.open(workspace).ledger().noun
+    typer.echo(f"{figures['flagged_share']:.2%} of all {noun}s are flagged.")
+    _print_table(f"Across held-out {noun}s", figures["held_out"], figures["note"])
     if later := figures["forward"]:
-        _print_table(f"Forward in time from {later['cutoff'] or 'no cut-off'}", later["table"], later["note"])
+        since = f" from {later['cutoff']}" if later["cutoff"] else ""
+        _print_table(f"Forward in time{since}", later["table"], later["note"])
+        if "per_step" in later:
+            _print_steps({"score": figures["per_step"], **later["per_step"]})
 
 
-def _report(run: "Run") -> None:
+def _print_steps(by_ranking: dict[str, list[dict[str, Any]]]) -> None:
+    typer.echo(f"\n{'F1 in step':<12}" + "".join(f"{name:>10}" for name in by_ranking))
+    for steps in zip(*by_ranking.values(), strict=True):
+        cells = ("-" if step["f1"] is None else f"{step['f1']:.3f}" for step in steps)
+        typer.echo(f"{steps[0]['step']:<12}" + "".join(f"{cell:>10}" for cell in cells))
+
+
+def _report(run: "Run", noun: str) -> None:
     summary = run.summary
     typer.echo(
-        f"Ranked {summary['accounts']:,} accounts and flagged {summary['flagged']:,} ({summary['flagged_share']:.2%})."
+        f"Ranked {summary['accounts']:,} {noun}s and flagged {summary['flagged']:,} ({summary['flagged_share']:.2%})."
     )
     for note in summary["notes"]:
         typer.echo(note)

@@ -9,7 +9,7 @@ from engine.cli.shared import JsonOption, WorkspaceArgument
 
 def info(workspace: WorkspaceArgument, as_json: JsonOption = False) -> None:
     """Count what a workspace holds."""
-    from engine.store import Workspace
+    from engine.store import TRANSACTIONS, Workspace
 
     facts = Workspace.open(workspace).info()
     if as_json:
@@ -17,5 +17,7 @@ def info(workspace: WorkspaceArgument, as_json: JsonOption = False) -> None:
         return
     if facts.pop("simulated"):
         typer.echo("This workspace holds simulated data.")
+    if facts.pop("kind") == TRANSACTIONS:
+        facts = {"edges": facts.pop("transfers"), "transactions": facts.pop("accounts")} | facts
     for name, count in facts.items():
         typer.echo(f"{name.replace('_', ' '):<12}{count:>15,}")

@@ -9,6 +9,9 @@ from .clock import Clock as Clock
 from .coverage import GLIMPSED as GLIMPSED
 from .exposure import Exposure as Exposure
 from .exposure import ExposureView as ExposureView
+from .given import GivenGraph as GivenGraph
+from .given import build_given_graph as build_given_graph
+from .given import open_graph as open_graph
 from .tensors import PAPER_FEATURES as PAPER_FEATURES
 from .tensors import Snapshots as Snapshots
 from .tensors import Subgraphs as Subgraphs

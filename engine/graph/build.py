@@ -50,10 +50,19 @@ class Graph:
         with reading(self.kept.folder / "features.json"):
             return json.loads((self.kept.folder / "features.json").read_bytes())
 
+    def name_features(self, names: list[str]) -> None:
+        self.kept.folder.mkdir(parents=True, exist_ok=True)
+        (self.kept.folder / "features.json").write_text(json.dumps(names))
+
     @property
     def features(self) -> NDArray[np.float32]:
         """Each account's behaviour, on the `signed_log` scale."""
         return self.kept["features"]
+
+    @property
+    def steps(self) -> NDArray[np.int16] | None:
+        """Each node's step, counted from 1. None for accounts, which live through many."""
+        return None
 
     def feature(self, name: str) -> Floats:
         """One behaviour feature of every account, in real units."""
@@ -91,8 +100,7 @@ def build_graph(
         pool.map(partial(_describe_partition, ledger, graph.scratch, unit, clock), ledger.partitions)
     ):
         if made:
-            graph.kept.folder.mkdir(parents=True, exist_ok=True)
-            (graph.kept.folder / "features.json").write_text(json.dumps(names))
+            graph.name_features(names)
         pieces += made
         progress("Measuring behaviour", 0.8 * (number + 1) / len(ledger.partitions))
 

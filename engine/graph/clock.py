@@ -7,7 +7,7 @@ import pandas as pd
 
 from engine.graph.activity import DAY, HOUR, MINUTE
 from engine.graph.segments import Floats, Rows
-from engine.store import Ledger
+from engine.store import STEP_SECONDS, Ledger
 
 MAX_STEPS = 32
 _WIDTHS = [MINUTE, 10 * MINUTE, HOUR, 6 * HOUR, *(days * DAY for days in (1, 3, 7, 14, 30, 91, 365))]
@@ -25,6 +25,8 @@ class Clock:
 
     @classmethod
     def of(cls, ledger: Ledger, width: int | None = None) -> "Clock":
+        if ledger.is_transaction_graph:
+            return GivenSteps(STEP_SECONDS, STEP_SECONDS, int(ledger.steps.max()))
         first, last = (
             ledger.accounts[name].to_numpy().view(np.int64) / 1e6 for name in ("first_seen", "last_seen")
         )
@@ -43,10 +45,17 @@ class Clock:
     def start(self, step: Rows) -> Floats:
         return self.origin + step * float(self.width)
 
-    def describe(self) -> list[dict[str, int | str]]:
+    def describe(self) -> list[dict[str, int | str | None]]:
         """Each step's number, from 1, with its start and its end, which it does not include."""
         times = pd.to_datetime(self.start(np.arange(self.steps + 1)), unit="s", utc=True)
         return [
             {"step": step + 1, "start": times[step].isoformat(), "end": times[step + 1].isoformat()}
             for step in range(self.steps)
         ]
+
+
+class GivenSteps(Clock):
+    """A transaction graph's own steps, which have no dates."""
+
+    def describe(self) -> list[dict[str, int | str | None]]:
+        return [{"step": step + 1, "start": None, "end": None} for step in range(self.steps)]

@@ -9,6 +9,8 @@ import pandas as pd
 from engine.errors import LedgerhoundError
 from engine.ingest import log
 from engine.ingest.assets import AssetBook
+from engine.ingest.elliptic.files import separate
+from engine.ingest.elliptic.storing import store_graph
 from engine.ingest.intake import Intake
 from engine.ingest.labels import store_labels
 from engine.ingest.market import store_market
@@ -49,6 +51,7 @@ def ingest(
         sources += find_sources(path, "prices", asset)
     if not sources and coverage is None:
         raise LedgerhoundError("Nothing to ingest. Name a file or folder, --labels or --prices.")
+    graph_files, sources = separate(sources)
     with Workspace.creating(workspace) as opened, opened.change() as change:
         before = change.manifest
         options = options or Options()
@@ -57,6 +60,9 @@ def ingest(
         added = change.add_transfers(tables, within(progress, _READING_SHARE, _TRANSFERS_SHARE), scheduler)
         for source, count in added.items():
             intake.report.files[source].added += count
+        if graph_files:
+            store_graph(change, graph_files, intake.report, within(progress, 0, _TRANSFERS_SHARE))
+        _refuse_money_in_a_graph(change, intake.report)
         progress("Adding labels and values", _TRANSFERS_SHARE)
         held = {kind: pd.concat(frames, ignore_index=True) for kind, frames in intake.held.items()}
         _store_what_gives_value(change, intake, held)
@@ -74,6 +80,14 @@ def ingest(
             rows = pd.concat([stored_frame(change, "coverage"), pd.DataFrame(coverage)])
             put_frame(change, "coverage", rows.drop_duplicates("account", keep="last").sort_values("account"))
     return intake.report
+
+
+def _refuse_money_in_a_graph(change: Change, report: Report) -> None:
+    money = [file for file in report.files if file.kind in ("transfers", "sales", "offers", "prices")]
+    if money and change.ledger.is_transaction_graph:
+        raise LedgerhoundError(
+            f"{money[0].name}: {money[0].kind} cannot join a transaction graph. Name a new workspace."
+        )
 
 
 def _store_what_gives_value(change: Change, intake: Intake, held: dict[str, pd.DataFrame]) -> None:

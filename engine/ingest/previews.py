@@ -7,6 +7,7 @@ import pandas as pd
 
 from engine.errors import LedgerhoundError
 from engine.ingest.assets import AssetBook
+from engine.ingest.elliptic.files import separate
 from engine.ingest.intake import Intake
 from engine.ingest.options import Options
 from engine.ingest.reading.sources import find_sources
@@ -43,6 +44,10 @@ def preview(
 
 def _inspect(found: Preview, path: Path | str, options: Options, role: str | None, rows: int) -> None:
     source = next(source for source in find_sources(path, role) if source.container)
+    for graph_file in separate([source])[0]:
+        found.format, found.kind, found.columns = graph_file.format, graph_file.kind, graph_file.columns
+        found.raw = found.rows = graph_file.read(rows).to_pandas()
+        return
     intake = Intake(options, AssetBook(TABLES["assets"].empty_table().to_pandas(), options.chain))
     reader = intake.reader
     sheet = next(reader.sheets(source), None)

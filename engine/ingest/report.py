@@ -15,7 +15,7 @@ class FileReport:
 
     name: str
     format: str
-    kind: str  # transfers, labels, prices, offers, sales, nfts, lookups, or empty
+    kind: str  # transfers, labels, prices, offers, sales, nfts, lookups, features, edges, classes, or empty
     read: int = 0
     added: int = 0
     skipped: Counter[str] = field(default_factory=Counter)  # by reason

@@ -7,4 +7,6 @@ from .maps import read_maps as read_maps
 from .reasons import Reason as Reason
 from .rescoring import score as score
 from .settings import Settings as Settings
+from .split import PAPER_SPLIT as PAPER_SPLIT
+from .split import parse_split as parse_split
 from .training import train as train

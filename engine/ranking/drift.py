@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 from scipy.stats import ks_2samp
 
 from engine.graph import Arrays, Unit
-from engine.ranking.phrases import topic_of
 from engine.ranking.pipeline import Study
+from engine.ranking.reasons import vocabulary
 
 RECENT_SHARE = 0.2
 SAMPLE_SIZE = 2000
@@ -45,9 +45,10 @@ def drift_warnings(study: Study, models: Path) -> list[str]:
         names = (
             study.graph.feature_names[column] for column in np.argsort(-test.statistic) if shifted[column]
         )
-        topics = list(dict.fromkeys(map(topic_of, names)))[:3]
+        phrase_of = vocabulary(study.graph, study.unit).phrase_of
+        topics = list(dict.fromkeys(phrase_of(name).topic for name in names))[:3]
         warnings.append(
-            f"The data has drifted: recent accounts differ from those at training in {shifted.sum()} of "
+            f"The data has drifted: recent {study.ledger.noun}s differ from those at training in {shifted.sum()} of "
             f"{len(shifted)} measures, most in {', '.join(topics)}. Train again before trusting new flags."
         )
     return warnings

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from engine.graph import ACTIVITY_COLUMNS, EMPTIED, Activity, Arrays, Graph
+from engine.graph import ACTIVITY_COLUMNS, EMPTIED, Activity, Arrays, Graph, open_graph
 from engine.ranking.fusion import PARTS
 from engine.ranking.metrics import Flags
 from engine.ranking.reasons import Reason, Reasoner
@@ -43,7 +43,7 @@ def explain(workspace: WorkspaceLike, account: str, run: Run | None = None) -> E
 @lru_cache(maxsize=64)
 def _explain(ledger: Ledger, run: Run, account: str) -> Explanation:
     rows, models = run.rows(keys_of([account])), run.folder / MODELS_FOLDER
-    row, recipe, graph = int(rows[0]), Recipe.load(models), Graph.inside(run.folder)
+    row, recipe, graph = int(rows[0]), Recipe.load(models), open_graph(ledger, run.folder)
     reasons = (
         Reasoner(graph, models, recipe).reasons(rows, REASONS_SHOWN)[0]
         if run.scores["score"][row].as_py()

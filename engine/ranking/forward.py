@@ -9,11 +9,13 @@ import numpy as np
 import pandas as pd
 
 from engine.errors import LedgerhoundError
+from engine.graph import GivenGraph
 from engine.progress import Progress, silent, within
 from engine.ranking.evaluation import FORWARD_DOCUMENT, stored_evaluation
 from engine.ranking.recipe import MODELS_FOLDER, Recipe
+from engine.ranking.split import Split, SplitByTime
 from engine.ranking.supervision import Supervision
-from engine.store import Casebook, Ledger, Workspace, WorkspaceLike, keys_of, latest_training
+from engine.store import Casebook, Ledger, Run, Workspace, WorkspaceLike, keys_of, latest_training
 
 KNOWN_SHARE = 0.7
 
@@ -31,13 +33,20 @@ def evaluate(
 
     Going forward trains once more. The cut-off defaults to when 70% of the fraud labels were known, and that
     result is kept with the run. Transfers and labels from `until` on are ignored.
+    In a transaction graph it retrains the trees before each test step, and adds `per_step` to the result.
     """
     workspace = Workspace.open(workspace)
     run = latest_training(workspace)
     figures = stored_evaluation(run)
     is_default = cutoff is None and until is None
+    if workspace.ledger().is_transaction_graph and not is_default:
+        raise LedgerhoundError("A transaction graph has no dates. Choose its steps with `train --split`.")
     if not forward or (is_default and figures["forward"]):
         return figures
+    if workspace.ledger().is_transaction_graph:
+        with workspace.lock("run", wait_seconds=0):
+            run.put_document(FORWARD_DOCUMENT, _retrain(run, progress))
+        return stored_evaluation(run)
     with workspace.lock("run", wait_seconds=0), tempfile.TemporaryDirectory(dir=run.folder.parent) as scratch:
         ledger, labels = workspace.ledger(), Casebook(workspace).labels()
         settings = Recipe.load(run.folder / MODELS_FOLDER).settings
@@ -47,6 +56,21 @@ def evaluate(
         if is_default and ledger.data_hash == run.summary["data_hash"]:
             run.put_document(FORWARD_DOCUMENT, result)
     return figures | {"forward": result}
+
+
+def _retrain(run: Run, progress: Progress) -> dict[str, Any]:
+    """With the features and labels that the run had, so that its own figures can stand beside these."""
+    from engine.ranking.retraining import retrain_each_step
+
+    recipe, graph = Recipe.load(run.folder / MODELS_FOLDER), GivenGraph.inside(run.folder)
+    labels = run.scores["label"].fill_null(-1).to_numpy()
+    known = Supervision(
+        run.scores["key"].to_numpy(), labels, np.ones(len(labels), bool), recipe.settings.seed
+    )
+    split = Split.of(graph, known, recipe.split)
+    if not isinstance(split, SplitByTime):
+        return {"cutoff": None, "note": "Retraining before each step needs a split by time.", "table": None}
+    return retrain_each_step(graph, labels, split, recipe.settings, progress)
 
 
 def _utc(moment: datetime | None) -> pd.Timestamp | None:

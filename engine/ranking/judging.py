@@ -4,20 +4,22 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import expit
 
 from engine.ranking.fusion import PARTS
 from engine.ranking.metrics import Flags, Floats, measure, rates
 from engine.ranking.outcome import Outcome, threshold_for
 from engine.ranking.pipeline import Study
-from engine.ranking.supervision import GROUPS, Rows, Supervision, folds_of_group
+from engine.ranking.split import SplitByTime
+from engine.ranking.supervision import GROUPS, Rows, Supervision
 
 BLACKLIST_NOTE = (
-    "There are too few normal labels, so unlabelled accounts count as normal. Fraud that the list misses then "
+    "There are too few normal labels, so unlabelled {noun}s count as normal. Fraud that the list misses then "
     "counts as a false alarm, and precision is understated."
 )
 LABELS_NOTE = (
-    "Measured on labelled accounts, {share:.0%} of which are fraud. Where fraud is rarer, precision is lower."
+    "Measured on labelled {noun}s, {share:.0%} of which are fraud. Where fraud is rarer, precision is lower."
 )
 # A score is called a probability only if, on average over ten bins, it is this close to the fraud rate.
 MAX_CALIBRATION_ERROR = 0.03
@@ -40,9 +42,9 @@ class Jury:
         stands_for = np.array([supervision.unlabelled_count, *supervision.counts]) / np.maximum(sampled, 1)
         return cls(rows, labels == 1, np.maximum(stands_for, 1)[labels + 1])
 
-    def note(self, mode: str) -> str:
+    def note(self, mode: str, noun: str = "account") -> str:
         share = np.average(self.is_fraud, weights=self.weights)
-        return BLACKLIST_NOTE if mode == "blacklist" else LABELS_NOTE.format(share=share)
+        return (BLACKLIST_NOTE if mode == "blacklist" else LABELS_NOTE).format(share=share, noun=noun)
 
     def table(self, scores: dict[str, Floats], thresholds: dict[str, Floats], thin: Flags) -> dict[str, Any]:
         rows = {
@@ -68,7 +70,7 @@ def thresholds_of(study: Study, outcome: Outcome, fair_sample: bool, hidden: lis
     """Each contender's threshold. Parts are not damped for unfamiliar accounts, so they go by the labels alone."""
     return {
         name: threshold_for(
-            np.where(outcome.thin, 0, scores), study.supervision, fair_sample or name != "score", hidden
+            np.where(outcome.thin, 0, scores), study.split.validation, fair_sample or name != "score", hidden
         )
         for name, scores in contenders(outcome).items()
     }
@@ -76,8 +78,8 @@ def thresholds_of(study: Study, outcome: Outcome, fair_sample: bool, hidden: lis
 
 def held_out_evaluation(study: Study, outcome: Outcome, fair_sample: bool) -> dict[str, Any]:
     """Even the thresholds are cross-fitted: each group is flagged by one that the other groups chose."""
-    supervision = study.supervision
-    if supervision.mode == "unlabelled":
+    supervision, split, mode = study.supervision, study.split, study.split.training.mode
+    if mode == "unlabelled":
         note = "There are too few labels to measure anything."
         return {
             "ap": None,
@@ -87,15 +89,18 @@ def held_out_evaluation(study: Study, outcome: Outcome, fair_sample: bool) -> di
             "per_step": [],
             "per_step_by_part": {},
         }
-    jury, scores = Jury.of(supervision, supervision.mode), contenders(outcome)
-    by_group = [thresholds_of(study, outcome, fair_sample, folds_of_group(group)) for group in range(GROUPS)]
+    jury, scores = Jury.of(split.test, mode), contenders(outcome)
+    by_group = [
+        thresholds_of(study, outcome, fair_sample, split.hidden_from_threshold(group))
+        for group in range(GROUPS)
+    ]
     groups = supervision.folds[jury.rows] % GROUPS
     thresholds = {name: np.array([each[name] for each in by_group])[groups] for name in scores}
     table = jury.table(scores, thresholds, outcome.thin)
     per_step = _per_step(study, jury, scores, thresholds, outcome.thin)
     headline = {name: (table["rows"]["score"][name] or {}).get("value") for name in ("ap", "f1")}
     return headline | {
-        "note": jury.note(supervision.mode),
+        "note": jury.note(mode, study.ledger.noun),
         "held_out": table,
         "per_step": per_step["score"],
         "per_step_by_part": per_step,
@@ -112,13 +117,21 @@ def _per_step(
     flags = {name: jury.flags(values, thresholds[name], thin)[members] for name, values in scores.items()}
     at_the_time = expit(study.graph.scratch["step_odds"][nodes]) >= thresholds["temporal"][members]
     flags["temporal"] = at_the_time & ~thin[jury.rows][members]
+    # An empty step is worth showing only as a gap in the calendar.
+    shown = [each for each in study.clock.describe() if each["start"] or each["step"] in steps + 1]
+    return step_figures(shown, steps + 1, jury.is_fraud[members], jury.weights[members], flags)
+
+
+def step_figures(
+    shown: list[dict[str, Any]], steps: NDArray, is_fraud: Flags, weights: Floats, flags: dict[str, Flags]
+) -> dict[str, list[dict[str, Any]]]:
+    """Each ranking's rates in each shown step. The arrays have an entry for each account and step of it."""
     results: dict[str, list[dict[str, Any]]] = {name: [] for name in flags}
-    for number, step in enumerate(study.clock.describe()):
-        present = steps == number
-        is_fraud, weights = jury.is_fraud[members[present]], jury.weights[members[present]]
-        counts = {"fraud": int(is_fraud.sum()), "accounts": len(is_fraud)}
+    for step in shown:
+        present = steps == step["step"]
+        counts = {"fraud": int(is_fraud[present].sum()), "accounts": int(present.sum())}
         for name, flagged in flags.items():
-            figures = rates(is_fraud, flagged[present], weights)
+            figures = rates(is_fraud[present], flagged[present], weights[present])
             results[name].append(
                 step | counts | {k: None if np.isnan(v) else float(v) for k, v in figures.items()}
             )
@@ -130,6 +143,7 @@ def is_probability(study: Study, outcome: Outcome, fair_sample: bool) -> bool:
     supervision = study.supervision
     if (
         not fair_sample
+        or isinstance(study.split, SplitByTime)
         or supervision.mode != "labelled"
         or len(supervision.labelled) < sum(supervision.counts)
     ):

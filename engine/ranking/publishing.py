@@ -12,6 +12,7 @@ from engine.ranking.outcome import Outcome
 from engine.ranking.pipeline import Study
 from engine.ranking.reasons import Reasoner
 from engine.ranking.recipe import MODELS_FOLDER, Recipe
+from engine.ranking.split import BY_FOLDS, SplitByTime
 from engine.ranking.supervision import Rows
 from engine.ranking.threshold import NEVER
 from engine.store import REASON_SEPARATOR, SCORES, Run, conform
@@ -36,7 +37,10 @@ def publish_ranking(
             parts, slice(None), supervision.folds
         ).astype("f2")
 
-    explained = np.flatnonzero((flagged | (ranks <= ALWAYS_EXPLAINED)) & (outcome.score > 0))
+    # Known fraud fills the top of the ranking, and the review queue starts below it.
+    wanted = flagged | (ranks <= ALWAYS_EXPLAINED)
+    wanted[order[((supervision.labels < 0) & ~outcome.thin)[order]][:ALWAYS_EXPLAINED]] = True
+    explained = np.flatnonzero(wanted & (outcome.score > 0))
     reasons = Reasoner(graph, run.folder / MODELS_FOLDER, recipe).reasons(explained, REASONS_STORED)
     texts = pa.array([REASON_SEPARATOR.join(reason.text for reason in each) for each in reasons], pa.string())
     places = np.full(len(order), -1)
@@ -63,6 +67,7 @@ def publish_ranking(
         "data_hash": study.ledger.data_hash,
         "settings": asdict(recipe.settings),
         "mode": recipe.mode,
+        "split": recipe.split,
         "threshold": None if recipe.threshold == NEVER else recipe.threshold,
         "accounts": len(order),
         "flagged": int(flagged.sum()),
@@ -75,21 +80,29 @@ def publish_ranking(
 
 
 def _notes(study: Study, recipe: Recipe, is_probability: bool) -> list[str]:
-    fraud = counted(study.supervision.counts[1], "known fraud account")
+    noun, wanted_split = study.ledger.noun, recipe.settings.split
+    fraud = counted(study.split.training.counts[1], f"known fraud {noun}")
     notes = []
+    if isinstance(study.split, SplitByTime):
+        notes.append(str(study.split))
+    elif study.ledger.is_transaction_graph and wanted_split != BY_FOLDS and recipe.fusion:
+        notes.append(
+            f"The split {wanted_split} needs more labels of both classes in each part, so the labels were split into "
+            "folds instead. Accuracy within the same steps is higher than on later ones."
+        )
     if recipe.mode == "unlabelled":
         notes.append(
-            f"With {fraud} there is too little to learn from, so accounts are ranked by anomaly score alone: by how "
+            f"With {fraud} there is too little to learn from, so {noun}s are ranked by anomaly score alone: by how "
             "unusual they are. Unusual is not fraudulent, and none is flagged. Add labels or give verdicts, and train again."
         )
     elif recipe.threshold == NEVER:
         notes.append(
-            f"No account is flagged: with {fraud}, no threshold could be shown to make most flags right. "
+            f"No {noun} is flagged: with {fraud}, no threshold could be shown to make most flags right. "
             "The order is still the best guess. Add labels or give verdicts, and train again."
         )
     if recipe.mode == "blacklist":
         notes.append(
-            "There are few or no normal labels, so known fraud was compared with unlabelled accounts."
+            f"There are few or no normal labels, so known fraud was compared with unlabelled {noun}s."
         )
     partial = float((study.graph.kept["coverage"] < 0.9).mean())
     if partial > MAX_PARTIAL_SHARE:
@@ -97,5 +110,5 @@ def _notes(study: Study, recipe: Recipe, is_probability: bool) -> list[str]:
     if is_probability:
         notes.append("Scores are calibrated: they can be read as probabilities of fraud.")
     elif recipe.mode != "unlabelled":
-        notes.append("Scores order the accounts. They are not probabilities of fraud.")
+        notes.append(f"Scores order the {noun}s. They are not probabilities of fraud.")
     return notes

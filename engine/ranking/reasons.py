@@ -1,16 +1,19 @@
 """Why an account scores as it does, from exact attributions."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from engine.graph import Exposure, Graph, from_signed_log
+from engine.graph import Exposure, GivenGraph, Graph, Unit, from_signed_log
+from engine.ranking import transaction_phrases
 from engine.ranking.fusion import PARTS
-from engine.ranking.phrases import Wording, is_log_scaled, phrase_of
+from engine.ranking.phrases import Phrase, Wording, is_log_scaled, phrase_of
 from engine.ranking.recipe import Recipe
 from engine.ranking.supervision import GROUPS, Rows
 from engine.ranking.table import Matrix, scoring_table
@@ -24,6 +27,19 @@ _DETECTOR_REASONS = {
 }
 # A detector cannot point at a fact, so it is given as a reason only after those that can.
 _DETECTOR_DISCOUNT = 0.25
+
+
+class Vocabulary(NamedTuple):
+    phrase_of: Callable[[str], Phrase]
+    wording: Wording
+    detector_reasons: dict[str, str]
+
+
+def vocabulary(graph: Graph, unit: Unit) -> Vocabulary:
+    if isinstance(graph, GivenGraph):
+        wording = transaction_phrases.TransactionWording(unit, graph)
+        return Vocabulary(wording.phrase_of, wording, transaction_phrases.DETECTOR_REASONS)
+    return Vocabulary(phrase_of, Wording(unit), _DETECTOR_REASONS)
 
 
 @dataclass(frozen=True)
@@ -73,7 +89,8 @@ class Reasoner:
     def _in_words(
         self, names: list[str], table: Matrix, attributions: NDArray, detectors: NDArray, count: int
     ) -> list[list[Reason]]:
-        phrases, wording = [phrase_of(name) for name in names], Wording(self.recipe.unit)
+        phrase_for, wording, detector_reasons = vocabulary(self.graph, self.recipe.unit)
+        phrases = [phrase_for(name) for name in names]
         values = table.astype(np.float64)
         logged = [is_log_scaled(name) for name in names]
         values[:, logged] = from_signed_log(values[:, logged])
@@ -86,7 +103,7 @@ class Reasoner:
         def reason(row: int, topic: int) -> Reason | None:
             weight = float(pushes[row, topic])
             if topic >= len(members):
-                return Reason(list(_DETECTOR_REASONS.values())[topic - len(members)], weight, "none")
+                return Reason(detector_reasons[list(_DETECTOR_REASONS)[topic - len(members)]], weight, "none")
             for column in members[topic][np.argsort(-attributions[row, members[topic]])]:
                 if text := wording.say(phrases[column], values[row, column]):
                     return Reason(text, weight, phrases[column].evidence)

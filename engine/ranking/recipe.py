@@ -8,6 +8,7 @@ from typing import Self
 from engine.graph import Unit
 from engine.ranking.fusion import Fusion
 from engine.ranking.settings import Settings
+from engine.ranking.split import BY_FOLDS
 from engine.store import reading
 
 MODELS_FOLDER = "models"
@@ -22,6 +23,7 @@ class Recipe:
     fair_sample: bool
     fusion: Fusion | None  # None without labels
     threshold: float
+    split: str = BY_FOLDS  # the one that was used: `settings.split` holds only where the steps allow it
 
     def save(self, models: Path) -> None:
         document = asdict(self) | {"fusion": self.fusion and self.fusion.to_document()}

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from engine.detectors import ContrastiveSettings, TemporalSettings, TreeSettings
 from engine.errors import LedgerhoundError
+from engine.ranking.split import PAPER_SPLIT, parse_split
 
 _MAY_BE_ZERO = {
     "seed",
@@ -24,6 +25,7 @@ _SHARES = {"dropout", "epsilon", "feature_share"}
 @dataclass(frozen=True)
 class Settings:
     seed: int = 0
+    split: str = PAPER_SPLIT  # a transaction graph's steps for training, validation and testing
     contrastive: ContrastiveSettings = field(default_factory=ContrastiveSettings)
     temporal: TemporalSettings = field(default_factory=TemporalSettings)
     trees: TreeSettings = field(default_factory=TreeSettings)
@@ -58,6 +60,7 @@ class Settings:
     def changed(self, changes: dict[str, Any]) -> Self:
         """With the values of a nested dictionary, each checked."""
         settings = _changed(self, changes, "")
+        parse_split(settings.split)
         if settings.contrastive.units % settings.contrastive.heads:
             raise LedgerhoundError("contrastive.units must be a multiple of contrastive.heads")
         if settings.contrastive.batch_size < 4 or settings.trees.leaves < 2:

@@ -1,5 +1,6 @@
 """`train`: from a workspace's transfers and labels to a published ranking."""
 
+from engine.errors import LedgerhoundError
 from engine.progress import Progress, silent, within
 from engine.ranking.drift import remember_recent
 from engine.ranking.judging import held_out_evaluation, is_probability
@@ -9,6 +10,7 @@ from engine.ranking.publishing import publish_ranking
 from engine.ranking.recipe import MODELS_FOLDER
 from engine.ranking.samples import publish_samples
 from engine.ranking.settings import Settings
+from engine.ranking.split import PAPER_SPLIT, parse_split
 from engine.store import Casebook, Run, Workspace, WorkspaceLike, new_run
 
 
@@ -28,7 +30,11 @@ def train(
     workspace, settings = Workspace.open(workspace), settings or Settings()
     with new_run(workspace) as run, machine(device, scheduler) as on:
         ledger, labels = workspace.ledger(), Casebook(workspace).labels().label
-        study = Study.prepare(ledger, labels, settings.seed, run.folder, on, within(progress, 0, 0.12))
+        if parse_split(settings.split) and settings.split != PAPER_SPLIT and not ledger.is_transaction_graph:
+            raise LedgerhoundError("Only a transaction graph, such as Elliptic's, can be split by steps.")
+        study = Study.prepare(
+            ledger, labels, settings.seed, run.folder, on, within(progress, 0, 0.12), split=settings.split
+        )
         recipe, outcome = study.fit(settings, run.folder / MODELS_FOLDER, on, within(progress, 0.12, 0.8))
         progress("Writing reasons", 0.8)
         summary = {

@@ -12,6 +12,7 @@ from .formulas import guard_formulas as guard_formulas
 from .formulas import unguard_formulas as unguard_formulas
 from .identity import asset_keys as asset_keys
 from .keys import Keys as Keys
+from .keys import column_keys as column_keys
 from .keys import find as find
 from .keys import key_of as key_of
 from .keys import keys_of as keys_of
@@ -22,6 +23,7 @@ from .maintenance import backup as backup
 from .maintenance import check as check
 from .maintenance import prune as prune
 from .manifest import MANIFEST_NAME as MANIFEST_NAME
+from .manifest import TRANSACTIONS as TRANSACTIONS
 from .manifest import flush as flush
 from .runs import REASON_SEPARATOR as REASON_SEPARATOR
 from .runs import SCORES as SCORES
@@ -32,6 +34,9 @@ from .schema import TABLES as TABLES
 from .schema import TIME as TIME
 from .schema import TRANSFERS as TRANSFERS
 from .schema import conform as conform
+from .steps import STEP_SECONDS as STEP_SECONDS
+from .steps import steps_of_times as steps_of_times
+from .steps import times_of_steps as times_of_steps
 from .system_accounts import SYSTEM_ACCOUNTS as SYSTEM_ACCOUNTS
 from .system_accounts import is_system as is_system
 from .system_accounts import system_keys as system_keys

@@ -17,8 +17,11 @@ import pyarrow.parquet as pq
 from engine.errors import LedgerhoundError
 from engine.store.keys import Keys, is_among
 from engine.store.manifest import flush
+from engine.store.seals import UNSEALED, seal, verify_seal
 
 ROW_GROUP_ROWS = 16_384
+# A larger table would delay the page that opens it, and is left to `check`.
+MAX_VERIFIED_BYTES = 32 << 20
 _REPETITIVE_COLUMNS = ["asset", "memo", "method"]
 
 
@@ -90,11 +93,20 @@ def read_segment(
 
 
 def write_table(path: Path, table: pa.Table) -> None:
-    with pa.ipc.new_file(path, table.schema) as writer:
+    with pa.ipc.new_file(path, table.schema, metadata=UNSEALED) as writer:
         writer.write_table(table.combine_chunks())
+    seal(path)
     flush(path)
 
 
 def read_table(path: Path) -> pa.Table:
     with reading(path):
+        status = path.stat()
+        if status.st_size <= MAX_VERIFIED_BYTES:
+            _verify_once(path, status.st_mtime_ns)
         return pa.ipc.open_file(pa.memory_map(str(path))).read_all()
+
+
+@lru_cache(maxsize=256)
+def _verify_once(path: Path, version: int) -> None:
+    verify_seal(path)

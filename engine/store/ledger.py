@@ -12,11 +12,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from engine.store.assets import USAGE_COLUMNS, Kind, asset_usage, classify, holdings_of, profile_assets
 from engine.store.files import read_segment, read_table
 from engine.store.keys import Keys, find, keys_of, partition_of, reference_keys
-from engine.store.manifest import Manifest
+from engine.store.manifest import TRANSACTIONS, Manifest
 from engine.store.order import sort_legs
 from engine.store.schema import HASHES, LEG_ORDER, LEGS, TABLES, conform
 from engine.store.values import VALUE_COLUMNS, Prices, usd_values
@@ -62,6 +63,30 @@ class Ledger:
         """Every account's key, ascending."""
         return self.accounts["key"].to_numpy()
 
+    @property
+    def is_transaction_graph(self) -> bool:
+        return self.manifest.kind == TRANSACTIONS
+
+    @property
+    def noun(self) -> str:
+        """What to call one of the things that are scored."""
+        return "transaction" if self.is_transaction_graph else "account"
+
+    @cached_property
+    def steps(self) -> NDArray[np.int16]:
+        """In a transaction graph, each account's step, counted from 1."""
+        return self.table("nodes")["step"].to_numpy()
+
+    @cached_property
+    def given_feature_names(self) -> list[str]:
+        return self.table("feature_names")["name"].to_pylist()
+
+    @cached_property
+    def given_features(self) -> NDArray[np.float32]:
+        """In a transaction graph, [accounts, features]; NaN where the file had none."""
+        values = pc.list_flatten(self.table("nodes")["features"]).to_numpy()
+        return values.reshape(len(self.steps), len(self.given_feature_names))
+
     @cached_property
     def assets(self) -> pd.DataFrame:
         """The assets table, indexed by key."""
@@ -93,6 +118,7 @@ class Ledger:
         """Identifies the transfers and labels, whatever files or order they came in."""
         labels = self.labels.label.sort_index().to_csv(lineterminator="\n")
         content = f"{self.manifest.counts['transfers']} {self.manifest.checksum} {labels}"
+        content += str(len(self.keys)) if self.is_transaction_graph else ""
         return hashlib.sha256(content.encode()).hexdigest()[:16]
 
     @property

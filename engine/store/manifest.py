@@ -9,6 +9,8 @@ from engine.errors import LedgerhoundError
 
 FORMAT = 1
 MANIFEST_NAME = "manifest.json"
+TRANSACTIONS = "transactions"
+"""The kind of workspace whose accounts are transactions with given features, and whose transfers are edges."""
 
 
 @dataclass(frozen=True)
@@ -16,6 +18,7 @@ class Manifest:
     """File names are relative to the workspace's `data` folder; run ids to its `runs` folder."""
 
     format: int = FORMAT
+    kind: str = "transfers"  # or TRANSACTIONS
     simulated: bool = False
     partition_bits: int = 0
     legs: list[list[str]] = field(default_factory=lambda: [[]])  # each partition's segments

@@ -82,6 +82,9 @@ TABLES = {
             "is_spam": pa.bool_(),
         }
     ),
+    # A transaction graph's given steps and features, row for row with the accounts.
+    "nodes": pa.schema({"key": pa.int64(), "step": pa.int16(), "features": pa.large_list(pa.float32())}),
+    "feature_names": pa.schema({"name": pa.string()}),
     # One row an account.
     "labels": pa.schema(
         {"account": pa.string(), "label": pa.int8(), "labelled_at": TIME, "source": pa.string()}

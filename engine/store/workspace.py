@@ -80,7 +80,11 @@ class Workspace:
 
     def info(self) -> dict[str, Any]:
         manifest = self.manifest
-        return manifest.counts | {"runs": len(manifest.runs), "simulated": manifest.simulated}
+        return manifest.counts | {
+            "runs": len(manifest.runs),
+            "simulated": manifest.simulated,
+            "kind": manifest.kind,
+        }
 
     def ledger(self) -> "Ledger":
         """The transfers and labels as they are now. The same object is returned until they change."""
