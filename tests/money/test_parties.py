@@ -80,6 +80,14 @@ def test_a_deposit_address_is_a_cash_out_at_its_service_and_a_burn_is_none(town)
     assert (request.service, set(request.table().deposit_address)) == ("hub", {"deposit", "hub"})
 
 
+def test_in_sampled_data_a_wallet_seen_only_paying_is_a_hub_even_if_the_run_thinks_it_whole(tmp_path):
+    transfers = [transfer("wallet", f"customer{n}", 10, n * 2 * DAY) for n in range(30)]
+    sampled = make_workspace(tmp_path / "a", transfers, coverage=[{"account": "customer0", "complete": True}])
+    make_run(sampled)
+    assert services(sampled, ["wallet"]).kind.tolist() == ["hub"]
+    assert services(make_workspace(tmp_path / "b", transfers), ["wallet"]).empty
+
+
 def test_victims_are_kept_apart_from_other_senders(tmp_path):
     token = {"asset": "T", "asset_contract": "t"}
     transfers = [

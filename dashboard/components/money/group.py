@@ -23,7 +23,14 @@ from engine import wording
 from engine.investigate import Group, restore_members
 
 PAGE_ROWS = 50
-GRAPHED_MEMBERS = 25
+GRAPHED_ANCHORS = 3
+_VERBS = {
+    "funder": "was funded by",
+    "collector": "paid the collector",
+    "deposit address": "paid the deposit address",
+    "deposit memo": "used the same memo at",
+    "behaviour": "acts like",
+}
 
 
 def list_groups(groups: list[Group]) -> None:
@@ -60,7 +67,9 @@ def show_group(group: Group) -> None:
         page_header(plain(group.title), f"{counts} {_meaning(group)}")
     with back, st.container(horizontal_alignment="right"):
         link("groups", "All groups", ":material/arrow_back:")
-    sections = {"Members": _show_members, "Links and evidence": _show_links, "Graph": _show_graph}
+    sections = {"Members": _show_members, "Links and evidence": _show_links}
+    if not group.by_behaviour:
+        sections["Graph"] = _show_graph
     lazy_tabs({name: partial(show, group) for name, show in sections.items()}, key="part")
 
 
@@ -89,11 +98,11 @@ def _show_members(group: Group) -> None:
 
 def _show_links(group: Group) -> None:
     links = group.links
-    rows = links.assign(kind=links.kind.str.capitalize())
+    rows = links.assign(kind=links.kind.map(_VERBS))
     columns = {
         "member": tables.Account("Member"),
         "kind": "Link",
-        "anchor": tables.Account("With"),
+        "anchor": tables.Account("Account"),
         **({"memo": "Memo"} if (links.memo != "").any() else {}),
         "detail": "Evidence",
     }
@@ -109,9 +118,11 @@ def _show_links(group: Group) -> None:
 
 
 def _show_graph(group: Group) -> None:
-    if len(group.members) > GRAPHED_MEMBERS:
-        st.caption(f"Around the first {GRAPHED_MEMBERS} members.")
-    explore_graph(tuple(group.members[:GRAPHED_MEMBERS]))
+    # A memo's anchor is a whole exchange, so those members stand at the centre themselves.
+    links = group.links
+    centres = links.anchor.where(links.memo == "", links.member).value_counts().index[:GRAPHED_ANCHORS]
+    st.caption("Around the accounts that tie most members together.")
+    explore_graph(tuple(centres))
 
 
 def offer_restoring() -> None:

@@ -14,10 +14,11 @@ CLOSEST_PAIRS = 0.01
 SHARE_OF_TYPICAL_DISTANCE = 0.25
 
 
-def behaviour_clusters(run: Run, keys: Keys) -> pd.DataFrame:
+def behaviour_clusters(run: Run, keys: Keys, known: Keys) -> pd.DataFrame:
     """Columns: member, anchor (the cluster's most central member), closeness (0-1, against a typical pair).
 
     Each cluster is a ball around its anchor, so no chain of small differences can join unlike accounts.
+    Accounts that are not `known` become anchors first, since those are the ones left to review.
     """
     clusters = [pd.DataFrame({"member": keys[:0], "anchor": keys[:0], "closeness": np.empty(0)})]
     if not (run.folder / "embeddings.arrow").exists():
@@ -38,9 +39,10 @@ def behaviour_clusters(run: Run, keys: Keys) -> pd.DataFrame:
     closest = np.quantile(sample, min(max(CLOSEST_PAIRS, 2 * SMALLEST_CLUSTER / len(keys)), 1))
     alike = distance <= min(closest, SHARE_OF_TYPICAL_DISTANCE * typical)
 
+    is_new = ~np.isin(keys, known)
     free, neighbours = np.ones(len(keys), bool), alike.sum(axis=1)
     while len(clusters) <= MOST_CLUSTERS and neighbours.max() >= SMALLEST_CLUSTER:
-        centre = neighbours.argmax()
+        centre = (neighbours + len(keys) * (is_new & (neighbours >= SMALLEST_CLUSTER))).argmax()
         members = np.flatnonzero(alike[centre] & free)
         members = members[np.lexsort((distance[centre, members], members != centre))][:LARGEST_CLUSTER]
         closeness = 1 - distance[centre, members] / typical

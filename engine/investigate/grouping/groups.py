@@ -54,7 +54,9 @@ class Group:
         links = []
         for (member, kind, anchor, memo), rows in self.rows.groupby(["member", "kind", "anchor", "memo"]):
             if kind == BEHAVIOUR:
-                detail = f"{rows.closeness.iloc[0]:.0%} closer to it than two suspects typically are"
+                apart = 1 - rows.closeness.iloc[0]
+                detail = f"Differs from it by {apart:.0%} of what is usual between two suspects"
+                detail = "The centre of the cluster" if member == anchor else detail
             else:
                 totals = rows.groupby("asset").amount.sum()
                 moved = ", ".join(map(amount, totals, names.loc[totals.index].map(short)))
@@ -186,7 +188,9 @@ def _links(inputs: _Inputs) -> pd.DataFrame:
     keys = keys[~np.isin(keys, declared_services(state).index)]
     rows = find_links(state, keys).astype({"id": "Int64", "asset": "Int64"})
     if state.run is not None:
-        rows = pd.concat([rows, behaviour_clusters(state.run, keys).assign(kind=BEHAVIOUR, memo="")])
+        rows = pd.concat(
+            [rows, behaviour_clusters(state.run, keys, state.known_fraud).assign(kind=BEHAVIOUR, memo="")]
+        )
     rows = rows.astype({"kind": "str", "memo": "str"}).reset_index(drop=True)
     rows = rows.assign(
         member_key=rows.member,

@@ -71,7 +71,7 @@ def _is_thin(state: Standing, keys: Keys) -> np.ndarray:
     thin = ~collected(state, keys)
     if state.run is not None:
         rows = state.run.rows(keys)
-        thin[rows >= 0] = state.run.scores["thin"].take(rows[rows >= 0]).to_numpy()
+        thin[rows >= 0] |= state.run.scores["thin"].take(rows[rows >= 0]).to_numpy()
     return thin
 
 
