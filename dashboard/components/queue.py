@@ -2,6 +2,8 @@
 
 from dataclasses import asdict
 from datetime import date
+from importlib import import_module
+from threading import Thread
 from typing import Any
 from urllib.parse import parse_qsl, urlencode
 
@@ -38,6 +40,21 @@ def queue_filter(workspace: Workspace) -> QueueFilter:
         )
     since, until = (*dates, None, None)[:2]
     return QueueFilter(status, score or 0, since, until, asset, flag, name)
+
+
+@st.cache_resource(show_spinner=False)
+def prepare_account_page() -> None:
+    """Import its charts and models while the analyst reads the queue, which saves the first click seconds."""
+
+    def load() -> None:
+        for module in (
+            "dashboard.components.account.header",
+            "dashboard.components.account.overview",
+            "lightgbm",
+        ):
+            import_module(module)
+
+    Thread(target=load).start()
 
 
 def as_parameter(only: QueueFilter) -> str | None:

@@ -96,7 +96,9 @@ def test_triage(page, server):
     see(page, "1 to 2 of 2 accounts")
     click_cell(page, 0, ACCOUNT_COLUMN_X)
     see(page, "Known traders")
-    expect(page.get_by_role("heading", name="Similar known fraud")).to_be_visible()
+    press(page, re.compile(r"\d\+? transfers?$"))
+    expect(page.get_by_role("dialog").get_by_test_id("stDataFrame")).to_be_visible()
+    page.keyboard.press("Escape")
     press(page, "Undo")
     see(page, "Undid cleared")
     assert review_queue(server.workspace, QueueFilter("cleared")).accounts() == [queue[2]]

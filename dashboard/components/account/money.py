@@ -52,7 +52,7 @@ def show_assets(subject: Subject) -> None:
     spam = int(flows.is_spam.sum())
     if spam and not st.toggle(f"Show {wording.counted(spam, 'spam token')}", key="account_spam"):
         flows = flows[~flows.is_spam]
-    columns = {"asset": "Asset"}
+    columns: dict[str, object] = {"asset": st.column_config.TextColumn("Asset", width="medium")}
     for side in ("received", "sent"):
         columns[side] = tables.amount_column(side.capitalize())
         if flows[["received_usd", "sent_usd"]].notna().any(axis=None):

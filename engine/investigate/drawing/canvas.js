@@ -29,7 +29,7 @@ class GraphCanvas {
       layout: { improvedLayout: false, randomSeed: 0 },
       interaction: { hover: true, selectConnectedEdges: true },
       nodes: { shape: "box", margin: 7, widthConstraint: { minimum: 118 }, labelHighlightBold: false },
-      edges: { smooth: { type: "cubicBezier", forceDirection: "horizontal", roundness: 0.5 }, arrowStrikethrough: false },
+      edges: { arrowStrikethrough: false },
     });
     this.network.on("click", (event) => this.clicked(event));
     this.network.on("doubleClick", (event) => {
@@ -43,7 +43,7 @@ class GraphCanvas {
     // vis-network draws later lines over earlier labels, which can change how an amount reads.
     this.network.on("afterDrawing", (context) => {
       for (const edge of Object.values(this.network.body.edges)) {
-        if (edge.connected && edge.options.font.size) edge.drawLabel(context, edge.edgeType.getViaNode());
+        if (edge.connected && edge.from !== edge.to && edge.options.font.size) edge.drawLabel(context, edge.edgeType.getViaNode());
       }
     });
     // The wheel scrolls the page, as over anything else; with Ctrl, or as a pinch, it zooms.
@@ -56,10 +56,10 @@ class GraphCanvas {
     const theme = { ink: style.color, paper: style.backgroundColor, face: style.fontFamily };
     const current = this.network.getPositions();
     const positions = layOut(drawing.nodes, { ...drawing.positions, ...current });
-    const isLong = (edge) => Math.abs(positions[edge.from].x - positions[edge.to].x) > 1.5 * COLUMN_WIDTH;
+    const span = (edge) => Math.round(Math.abs(positions[edge.from].x - positions[edge.to].x) / COLUMN_WIDTH);
 
     replace(this.nodes, drawing.nodes.map((node) => ({ ...node, ...positions[node.id], ...nodeLook(node, theme) })));
-    replace(this.edges, drawing.edges.map((edge) => ({ ...edge, ...edgeLook(edge, isLong(edge), theme) })));
+    replace(this.edges, drawing.edges.map((edge) => ({ ...edge, ...edgeLook(edge, span(edge), theme) })));
     this.legend.replaceChildren(
       ...Object.entries(drawing.legend).map(([words, colour]) => {
         const swatch = element("i");
@@ -147,11 +147,17 @@ function nodeLook(node, { ink, paper, face }) {
   };
 }
 
-// A line that skips a column is faint, or it would bury the ones that it crosses.
-function edgeLook(edge, isLong, { ink, paper, face }) {
+/** `span` is how many columns apart its ends are. */
+function edgeLook(edge, span, { ink, paper, face }) {
+  // A line that skips a column is faint, or it would bury the ones that it crosses.
+  const isLong = span > 1;
   return {
     color: { color: blend("#8A94A0", paper, isLong ? 0.25 : 0.65), highlight: "#2580BF", hover: "#2580BF", inherit: false },
     font: { color: ink, face, size: isLong ? 0 : 13, strokeWidth: 0, background: paper, align: "horizontal" },
+    // Within a column, a straight line would run under the boxes.
+    smooth: span
+      ? { enabled: true, type: "cubicBezier", forceDirection: "horizontal", roundness: 0.5 }
+      : { enabled: true, type: "curvedCW", roundness: 1 },
     dashes: !edge.sections,
     labelHighlightBold: false,
     selectionWidth: 0.5,

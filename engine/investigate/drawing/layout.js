@@ -26,12 +26,14 @@ function layOut(nodes, known) {
     // From the middle outwards, so that blocks keep the order of their anchors.
     for (const block of ready.sort((a, b) => Math.abs(wantedY(a)) - Math.abs(wantedY(b)))) {
       const x = (positions.get(block[0].anchor)?.x ?? 0) + block[0].side * COLUMN_WIDTH;
-      const centred = wantedY(block) - ((block.length - 1) * ROW_HEIGHT) / 2;
+      // Accounts in the middle leave room for the lines between them.
+      const pitch = block[0].side ? ROW_HEIGHT : 2 * ROW_HEIGHT;
+      const centred = wantedY(block) - ((block.length - 1) * pitch) / 2;
       const outwards = wantedY(block) < 0 ? -1 : 1;
       for (let step = 0; !positions.has(block[0].id); step++) {
         const top = centred + (step % 2 ? outwards : -outwards) * Math.ceil(step / 2) * (ROW_HEIGHT / 2);
-        if (block.every((_, row) => isFree(x, top + row * ROW_HEIGHT))) {
-          block.forEach((node, row) => positions.set(node.id, { x, y: top + row * ROW_HEIGHT }));
+        if (block.every((_, row) => isFree(x, top + row * pitch))) {
+          block.forEach((node, row) => positions.set(node.id, { x, y: top + row * pitch }));
         }
       }
     }
