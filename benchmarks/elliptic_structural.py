@@ -2,8 +2,8 @@
 
     python -m benchmarks.elliptic_structural SOURCE TARGET
 
-SOURCE holds elliptic_txs_edgelist.csv, elliptic_txs_classes.csv and time_steps.csv (txId, time_step). The result
-tests the plumbing at full size. Its accuracy says nothing about that on the real features.
+SOURCE holds elliptic_txs_edgelist.csv, elliptic_txs_classes.csv and time_steps.csv (txId, time_step). The
+result tests the plumbing at full size. Its accuracy says nothing about that on the real features.
 """
 
 import shutil
@@ -23,7 +23,7 @@ EDGES, CLASSES, FEATURES = (f"elliptic_txs_{name}.csv" for name in ("edgelist", 
 
 
 def structural_features(paid: scipy.sparse.csr_array) -> NDArray[np.float32]:
-    """Degrees, triangles and walks, then their mean and maximum among payers and among the paid. No labels."""
+    """Degrees, triangles and walks, then their mean and maximum on each side. No labels."""
     sides = (paid.T.tocsr(), paid)
     linked = (paid + paid.T).sign()
     own = [(linked @ linked).multiply(linked).sum(axis=1)]

@@ -131,7 +131,8 @@ def _print_steps(by_ranking: dict[str, list[dict[str, Any]]]) -> None:
 def _report(run: "Run", noun: str) -> None:
     summary = run.summary
     typer.echo(
-        f"Ranked {summary['accounts']:,} {noun}s and flagged {summary['flagged']:,} ({summary['flagged_share']:.2%})."
+        f"Ranked {summary['accounts']:,} {noun}s and flagged {summary['flagged']:,} "
+        f"({summary['flagged_share']:.2%})."
     )
     for note in summary["notes"]:
         typer.echo(note)

@@ -11,13 +11,14 @@ def info(workspace: WorkspaceArgument, as_json: JsonOption = False) -> None:
     """Count what a workspace holds."""
     from engine.store import TRANSACTIONS, Workspace
 
-    facts = Workspace.open(workspace).info()
+    opened = Workspace.open(workspace)
+    facts = opened.info()
     if as_json:
         typer.echo(json.dumps(facts))
         return
     if facts.pop("simulated"):
         typer.echo("This workspace holds simulated data.")
-    if facts.pop("kind") == TRANSACTIONS:
+    if opened.manifest.kind == TRANSACTIONS:
         facts = {"edges": facts.pop("transfers"), "transactions": facts.pop("accounts")} | facts
     for name, count in facts.items():
         typer.echo(f"{name.replace('_', ' '):<12}{count:>15,}")

@@ -32,7 +32,7 @@ _PIECE_LEGS = 200_000
 class Graph:
     """Arrays with one row for each of the ledger's accounts, in key order.
 
-    `kept` stays in the run, so that any account can be explained later. `scratch` serves the neural detectors.
+    `kept` stays in the run, so that any account can be explained later. `scratch` serves the networks.
     """
 
     kept: Arrays
@@ -94,7 +94,7 @@ class Graph:
 def build_graph(
     ledger: Ledger, graph: Graph, unit: Unit, clock: Clock, pool: Executor, progress: Progress = silent
 ) -> None:
-    """Fill `graph`. Each partition is described alone; then its pieces are joined and pointed at each other."""
+    """Fill `graph`. Each partition is described alone; then the pieces are joined and linked."""
     pieces: list[Arrays] = []
     for number, (names, made) in enumerate(
         pool.map(partial(_describe_partition, ledger, graph.scratch, unit, clock), ledger.partitions)

@@ -18,7 +18,7 @@ MIN_SHIFTED_SHARE = 0.1
 
 
 def _recent(study: Study) -> NDArray[np.float32]:
-    """The accounts that were active last. Among all accounts, old ones would hide a change for a long time."""
+    """The accounts that were active last. Among all, old ones would hide a change for a long time."""
     rows = np.flatnonzero(study.supervision.active)
     last_seen = study.ledger.accounts["last_seen"].to_numpy()[rows].view(np.int64)
     recent = rows[last_seen >= np.quantile(last_seen, 1 - RECENT_SHARE)] if len(rows) else rows
@@ -34,7 +34,8 @@ def drift_warnings(study: Study, models: Path) -> list[str]:
     today = Unit.of(study.ledger)
     if (today.asset, today.usd_price is None) != (study.unit.asset, study.unit.usd_price is None):
         warnings.append(
-            f"Values are now best measured in {today.name}, but the models use {study.unit.name}. Train again."
+            f"Values are now best measured in {today.name}, but the models use {study.unit.name}. "
+            "Train again."
         )
     then, now = Arrays(models)["recent"], _recent(study)
     if min(len(then), len(now)) < 2:
@@ -48,7 +49,8 @@ def drift_warnings(study: Study, models: Path) -> list[str]:
         phrase_of = vocabulary(study.graph, study.unit).phrase_of
         topics = list(dict.fromkeys(phrase_of(name).topic for name in names))[:3]
         warnings.append(
-            f"The data has drifted: recent {study.ledger.noun}s differ from those at training in {shifted.sum()} of "
-            f"{len(shifted)} measures, most in {', '.join(topics)}. Train again before trusting new flags."
+            f"The data has drifted: recent {study.ledger.noun}s differ from those at training in "
+            f"{shifted.sum()} of {len(shifted)} measures, most in {', '.join(topics)}. "
+            "Train again before trusting new flags."
         )
     return warnings

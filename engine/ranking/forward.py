@@ -1,4 +1,4 @@
-"""Evaluation forward in time: train on what was known by a cut-off, and judge on the accounts that came after."""
+"""Evaluation forward in time: train on what was known by a cut-off, and judge on what came after."""
 
 import tempfile
 from datetime import datetime

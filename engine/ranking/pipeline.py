@@ -45,7 +45,7 @@ def machine(device: str, scheduler: str | None) -> Iterator[Machine]:
 
 @dataclass(frozen=True)
 class Study:
-    """A ledger prepared for the models. Its arrays live in `folder`; call `tidy` when the networks are done."""
+    """A ledger prepared for the models. Its arrays are on disk; call `tidy` when the networks are done."""
 
     ledger: Ledger
     graph: Graph

@@ -26,7 +26,7 @@ MAX_PARTIAL_SHARE = 0.2
 def publish_ranking(
     run: Run, study: Study, recipe: Recipe, outcome: Outcome, summary: dict[str, Any]
 ) -> Rows:
-    """Write the scores, with reasons, and the summary. Return the accounts' rows from most to least suspicious."""
+    """Write the scores, with reasons, and the summary. Return the accounts' rows, most suspicious first."""
     graph, supervision, parts = study.graph, study.supervision, outcome.parts
     order = np.argsort(-outcome.score, kind="stable")
     ranks = np.empty(len(order), np.int64)
@@ -87,13 +87,14 @@ def _notes(study: Study, recipe: Recipe, is_probability: bool) -> list[str]:
         notes.append(str(study.split))
     elif study.ledger.is_transaction_graph and wanted_split != BY_FOLDS and recipe.fusion:
         notes.append(
-            f"The split {wanted_split} needs more labels of both classes in each part, so the labels were split into "
-            "folds instead. Accuracy within the same steps is higher than on later ones."
+            f"The split {wanted_split} needs more labels of both classes in each part, so the labels "
+            "were split into folds instead. Accuracy within the same steps is higher than on later ones."
         )
     if recipe.mode == "unlabelled":
         notes.append(
-            f"With {fraud} there is too little to learn from, so {noun}s are ranked by anomaly score alone: by how "
-            "unusual they are. Unusual is not fraudulent, and none is flagged. Add labels or give verdicts, and train again."
+            f"With {fraud} there is too little to learn from, so {noun}s are ranked by anomaly score "
+            "alone: by how unusual they are. Unusual is not fraudulent, and none is flagged. "
+            "Add labels or give verdicts, and train again."
         )
     elif recipe.threshold == NEVER:
         notes.append(

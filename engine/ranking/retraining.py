@@ -1,6 +1,6 @@
 """A transaction graph forward in time: trees retrained before each test step, beside trees that stay frozen.
 
-Only the trees are retrained. They read the given features and the degrees, and flag at a probability of one half.
+Only the trees are retrained. They read the given features and degrees, and flag at a probability of a half.
 """
 
 from dataclasses import dataclass
@@ -48,7 +48,7 @@ class _Labelled:
 def retrain_each_step(
     graph: GivenGraph, labels: NDArray[np.int8], split: SplitByTime, settings: Settings, progress: Progress
 ) -> dict[str, Any]:
-    """`labels` are all that are known, -1 elsewhere. A step's own labels and later ones never reach its trees."""
+    """`labels` is -1 where unknown. A step's own labels and later ones never reach its trees."""
     rows, steps = np.flatnonzero(labels >= 0), graph.steps
     known = _Labelled(label_free_columns(graph, rows)[1], labels[rows], steps[rows], settings)
     jury = Jury.of(split.test, "labelled")
@@ -70,9 +70,9 @@ def retrain_each_step(
     return {
         "cutoff": None,
         "note": (
-            f"Only the trees are retrained: before each of {in_words(split.test.steps)}, on all earlier labels, whose "
-            f"weight halves every {HALF_LIFE_STEPS} steps. The frozen trees learned once, from "
-            f"{in_words(split.training.steps)}."
+            f"Only the trees are retrained: before each of {in_words(split.test.steps)}, on all earlier "
+            f"labels, whose weight halves every {HALF_LIFE_STEPS} steps. The frozen trees learned once, "
+            f"from {in_words(split.training.steps)}."
         ),
         "table": jury.table(
             scores, dict.fromkeys(scores, np.array(FLAGGED_FROM)), np.zeros(len(labels), bool)

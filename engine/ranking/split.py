@@ -31,8 +31,8 @@ def parse_split(text: str) -> list[range]:
     if text == BY_FOLDS:
         return []
     raise LedgerhoundError(
-        f"A split is two or three ranges of steps in order, as in {PAPER_SPLIT} or 1-34/35-49, or {BY_FOLDS}; "
-        f"not {text!r}."
+        f"A split is two or three ranges of steps in order, as in {PAPER_SPLIT} or 1-34/35-49, "
+        f"or {BY_FOLDS}; not {text!r}."
     )
 
 
@@ -65,7 +65,7 @@ class WithinSteps(Supervision):
 
     @property
     def exposed_labels(self) -> NDArray[np.int8]:
-        """No edge leaves its step, so a later node has no labelled neighbour. Training must not count on one."""
+        """No edge leaves its step, so later nodes have no labelled neighbours for training to count on."""
         return np.full_like(self.labels, -1)
 
 
@@ -105,6 +105,7 @@ class SplitByTime(Split):
 
     def __str__(self) -> str:
         return (
-            f"The models learned from the labels of {in_words(self.training.steps)} only, the threshold was set on "
-            f"{in_words(self.validation.steps)}, and accuracy is measured on {in_words(self.test.steps)}."
+            f"The models learned from the labels of {in_words(self.training.steps)} only, the threshold "
+            f"was set on {in_words(self.validation.steps)}, and accuracy is measured on "
+            f"{in_words(self.test.steps)}."
         )

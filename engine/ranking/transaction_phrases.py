@@ -33,7 +33,7 @@ _NETWORK = {
 
 
 class TransactionWording(Wording):
-    """Adds the format spec `among N`: a value of given feature N, and where it stands among all transactions."""
+    """Adds the format spec `among N`: a value of given feature N, and where it stands among the others."""
 
     def __init__(self, unit: Unit, graph: Graph) -> None:
         super().__init__(unit)

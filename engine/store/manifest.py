@@ -10,7 +10,7 @@ from engine.errors import LedgerhoundError
 FORMAT = 1
 MANIFEST_NAME = "manifest.json"
 TRANSACTIONS = "transactions"
-"""The kind of workspace whose accounts are transactions with given features, and whose transfers are edges."""
+"""The kind of workspace whose accounts are transactions with given features, and its transfers edges."""
 
 
 @dataclass(frozen=True)

@@ -80,11 +80,7 @@ class Workspace:
 
     def info(self) -> dict[str, Any]:
         manifest = self.manifest
-        return manifest.counts | {
-            "runs": len(manifest.runs),
-            "simulated": manifest.simulated,
-            "kind": manifest.kind,
-        }
+        return manifest.counts | {"runs": len(manifest.runs), "simulated": manifest.simulated}
 
     def ledger(self) -> "Ledger":
         """The transfers and labels as they are now. The same object is returned until they change."""

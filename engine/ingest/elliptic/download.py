@@ -20,7 +20,7 @@ class _Files(EllipticBitcoinDataset):
 
 
 def download_elliptic(folder: Path | str, url: str | None = None) -> list[Path]:
-    """The three files in `folder`, downloaded unless they are there. `url` names a mirror of the zip files."""
+    """The three files in `folder`, downloaded unless they are there. `url` names a mirror."""
     folder = Path(folder).expanduser()
     folder.mkdir(parents=True, exist_ok=True)
     # A download that is cut short must not leave a file that would later pass for whole.

@@ -56,7 +56,8 @@ class GraphFile:
     def read(self, rows: int | None = None) -> pa.Table:
         """Checked rows: all, or about the first `rows`.
 
-        Features come as account, step and a column for each; edges as sender and receiver; classes as account and label.
+        Features come as account, step and a column for each; edges as sender and receiver; and classes as
+        account and label.
         """
         table = self._parse(rows)
         accounts = self._accounts(table, 0)

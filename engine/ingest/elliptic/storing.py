@@ -19,7 +19,7 @@ _NO_FEATURES = "of transactions without features"
 
 
 def store_graph(change: Change, files: list[GraphFile], report: Report, progress: Progress) -> None:
-    """Only transactions that have features become nodes, so a part of the features gives a part of the graph."""
+    """Only transactions that have features become nodes, so some features give a part of the graph."""
     files = sorted(files, key=lambda file: _ORDER.index(file.kind))
     if len(change.ledger.keys) and not change.ledger.is_transaction_graph:
         raise files[0].source.refusal("a transaction graph cannot join transfers. Name a new workspace.")
