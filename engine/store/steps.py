@@ -1,4 +1,4 @@
-"""A transaction graph has steps and no dates. Where the store wants a time, step `n` is `n` days into 1970."""
+"""A transaction graph has steps, not dates. Where the store wants a time, step `n` is `n` days into 1970."""
 
 from typing import Any
 
