@@ -114,7 +114,8 @@ class Trial:
             raise Broken(f"with no fault: {error}")
         self._new = State.of(self.root)
         sizes = [path.stat().st_size for path in _files(self.root) - _files(self.base, self.root)]
-        self._largest_file, self._bytes = max(sizes), sum(sizes)
+        # Scratch files come and go, so a command needs more room than it ends up using.
+        self._largest_file, self._bytes = max(sizes), 2 * sum(sizes)
 
     def kill(self, share: float) -> str:
         """Kill the command after this share of its usual time, and say which state it left."""
