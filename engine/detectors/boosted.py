@@ -27,7 +27,7 @@ class BoostedTrees:
             "feature_fraction": settings.feature_share,
             "min_data_in_leaf": min(settings.leaf_rows, rarer_class // 10 + 2),
             "lambda_l2": settings.shrinkage,
-            "extra_trees": True,  # random cuts smooth the score, which matters most with few labels
+            "extra_trees": settings.random_cuts,
             "max_bin": 31,
             "min_data_in_bin": 1,
             "seed": seed,

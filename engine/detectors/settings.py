@@ -54,4 +54,5 @@ class TreeSettings:
     leaves: int = 12
     feature_share: float = 0.2
     leaf_rows: int = 10  # at least this many examples in a leaf, if there are enough labels
+    random_cuts: bool = True  # smooths the score, which matters most with few labels
     shrinkage: float = 1.0  # L2 penalty on the leaves' values

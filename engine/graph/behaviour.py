@@ -33,6 +33,7 @@ def _side(activity: Activity, outgoing: bool) -> Features:
     visits = parties.total()
     amounts = accounts.distinct(activity.amount_codes[rows])
     median_size = accounts.median(size)
+    clock_angle = (time % DAY * (2 * np.pi / DAY)).astype(np.float32)
     return {
         "count": count,
         "value": total,
@@ -60,6 +61,11 @@ def _side(activity: Activity, outgoing: bool) -> Features:
         "span": accounts.last(time) - accounts.first(time),
         "gap": accounts.median(gaps),
         "shortest_gap": accounts.spread(gaps).low,
+        # The time of day as a point on a circle, so that 23:00 lies beside 01:00.
+        "around_midnight": accounts.mean(np.cos(clock_angle)),
+        "around_six": accounts.mean(np.sin(clock_angle)),
+        "first_digits": accounts.first(digits),
+        "last_digits": accounts.last(digits),
         "token_share": accounts.mean(is_token),
         "token_size": accounts.mean(only(size, is_token)),
         "token_holders": np.exp(accounts.mean(only(np.log1p(activity.holders[rows]), is_token))),
@@ -130,6 +136,8 @@ def _flow(activity: Activity, incoming: Features, outgoing: Features) -> Feature
         "receipts_before_send": send_positions.low,
         "send_position": ratio(send_positions.mean + 1, accounts.sizes),
         "ends_by_sending": accounts.last(is_out),
+        "last_gap": accounts.last(activity.gap),
+        "left_by_sweep": accounts.median(only(activity.balance, (drained > 0.5) & (drained <= 1))),
     }
 
 

@@ -8,8 +8,10 @@ from engine.graph.segments import Floats
 from engine.store import Ledger, keys_of
 
 COLLECTED, UNSURE, GLIMPSED = 0.95, 0.5, 0.05
-# In data gathered around chosen accounts, most accounts are seen with one counterparty only.
+# In data gathered around chosen accounts, most accounts are seen with one counterparty only, and
+# many spend what they are never seen to receive.
 MIN_LEAF_SHARE = 0.4
+MIN_UNFUNDED_SHARE = 0.1
 
 
 def infer_coverage(links: dict[str, Links], parties: Floats) -> NDArray[np.float32]:
@@ -19,7 +21,9 @@ def infer_coverage(links: dict[str, Links], parties: Floats) -> NDArray[np.float
     a leaf was, and an account that deals only with collected ones needs no collecting to be there.
     """
     is_leaf = parties == 1
-    if is_leaf.sum() < MIN_LEAF_SHARE * (parties > 0).sum():
+    unfunded = (links["senders"].accounts.sizes == 0) & (links["receivers"].accounts.sizes > 0)
+    seen = (parties > 0).sum()
+    if is_leaf.sum() < MIN_LEAF_SHARE * seen or unfunded.sum() < MIN_UNFUNDED_SHARE * seen:
         return np.ones(len(parties), np.float32)
 
     def touches(kind: NDArray[np.bool_]) -> NDArray[np.bool_]:

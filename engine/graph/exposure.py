@@ -11,9 +11,10 @@ from engine.graph.arrays import Arrays
 from engine.graph.behaviour import Features
 from engine.graph.links import SIDES, Links
 from engine.graph.segments import Floats, Rows, only
+from engine.graph.triangles import triangles
 
-MIN_SUSPICION = 0.05
-SUSPECTS_FOLLOWED = 6
+MIN_SUSPICION = 0.02
+SUSPECTS_FOLLOWED = 8
 _CHUNK_ACCOUNTS = 200_000
 
 
@@ -78,7 +79,7 @@ class ExposureView:
         features: Features = {}
         for side in SIDES:
             features |= {f"{side}.{name}": values for name, values in self._side(side, rows, hidden).items()}
-        return features | self._rings(rows, hidden)
+        return features | self._rings(rows, hidden) | triangles(self.links, rows)
 
     def _seen(self, accounts: NDArray[np.integer], hidden: Sequence[int]) -> tuple[NDArray[np.int8], Floats]:
         """The labels that may be seen, and each account's suspicion: its label or else its prior."""

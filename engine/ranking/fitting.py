@@ -86,7 +86,7 @@ def prepare_exposure(graph: Graph, supervision: Supervision, folder: Path, pool:
     states = load_state(folder / "priors.safetensors")
     models = [BoostedTrees.restore(states[str(group)]) for group in range(GROUPS)]
     priors = np.concatenate(list(pool.map(partial(_priors, graph, models), graph.chunks())))
-    return Exposure.prepare(graph.links, graph.kept, supervision.labels, supervision.folds, priors)
+    return Exposure.prepare(graph.links, graph.kept, supervision.exposed_labels, supervision.folds, priors)
 
 
 def _priors(graph: Graph, models: list[BoostedTrees], chunk: slice) -> np.ndarray:

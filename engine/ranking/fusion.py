@@ -12,12 +12,12 @@ from engine.detectors import Examples
 from engine.ranking.metrics import beats_chance
 from engine.ranking.supervision import FOLDS, Floats, Supervision
 
-USUAL_WEIGHTS = {"trees": 0.5, "linear": 0.2, "contrastive": 0.15, "temporal": 0.1, "anomaly": 0.05}
+USUAL_WEIGHTS = {"trees": 0.55, "linear": 0.3, "contrastive": 0.08, "temporal": 0.05, "anomaly": 0.02}
 """The mix that few labels fall back on. Many labels overrule it."""
 PARTS = tuple(USUAL_WEIGHTS)
 PULL_TO_USUAL = 3.0
-# Accounts less familiar than all but this share of the labelled ones lie outside what the models learned.
-UNFAMILIAR_SHARE = 0.02
+# Accounts that fall this margin, in log-odds, below the least familiar labelled ones lie outside what was learned.
+UNFAMILIAR_SHARE, UNFAMILIAR_MARGIN = 0.02, 3.0
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Fusion:
                 np.quantile(familiarity, UNFAMILIAR_SHARE) if np.isfinite(familiarity).all() else 0
             )
         centres, weights, intercepts = map(np.array, zip(*stackers, strict=True))
-        return cls(centres, weights, intercepts, np.array(unfamiliar, np.float64))
+        return cls(centres, weights, intercepts, np.array(unfamiliar, np.float64) - UNFAMILIAR_MARGIN)
 
     def contributions(self, parts: dict[str, NDArray], rows: Any, folds: NDArray[np.int8]) -> Floats:
         """[rows, parts]: what each part adds to the log-odds, beyond what it gives an average example."""

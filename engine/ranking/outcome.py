@@ -39,11 +39,14 @@ class Outcome:
 def too_thin(graph: Graph) -> Flags:
     """Accounts whose evidence cannot bear an accusation.
 
-    One transfer shows no behaviour. An account that is seen only paying, and only in others' histories, looks
+    One transfer shows no behaviour. An account that is seen mostly paying, and only in others' histories, looks
     exactly as a victim does.
     """
     only_glimpsed = graph.kept["coverage"] <= np.float32(GLIMPSED)
-    return (graph.feature("transfers") < 1.5) | (only_glimpsed & (graph.feature("in_count") < 0.5))
+    mostly_pays = (graph.feature("in_count") < 0.5) | (
+        graph.feature("out_value") > 2 * graph.feature("in_value")
+    )
+    return (graph.feature("transfers") < 1.5) | (only_glimpsed & mostly_pays)
 
 
 def threshold_for(scores: Floats, supervision: Supervision, fair_sample: bool, hidden: list[int]) -> float:

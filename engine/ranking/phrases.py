@@ -40,7 +40,7 @@ def _side(side: str, verb: str, prep: str, party: str) -> dict[str, Phrase]:
         "last_value": (amounts, f"last {verb} {{:value}}"),
         "round_share": (
             f"round {amounts}",
-            f"{verb} round amounts in {{:share}} of transfers",
+            f"{verb} round amounts {{:share}} of the time",
             f"never {verb} a round amount",
         ),
         "digits": (f"round {amounts}", f"{verb} amounts with about {{:#digit}}"),
@@ -59,6 +59,10 @@ def _side(side: str, verb: str, prep: str, party: str) -> dict[str, Phrase]:
         "span": (pace, f"{verb} everything within {{:time}}"),
         "gap": (pace, f"typically {verb} a transfer every {{:time}}"),
         "shortest_gap": (pace, f"{verb} transfers as little as {{:time}} apart"),
+        "around_midnight": ("hours of activity", f"{verb} funds mostly {{:night}} UTC"),
+        "around_six": ("hours of activity", f"{verb} funds mostly {{:morning}} UTC"),
+        "first_digits": (f"round {amounts}", f"first {verb} an amount with {{:#digit}}"),
+        "last_digits": (f"round {amounts}", f"last {verb} an amount with {{:#digit}}"),
         "token_share": (tokens, f"{verb} tokens in {{:share}} of transfers", f"{verb} no tokens"),
         "token_size": (tokens, f"{verb} {{:times}} the usual amount of tokens"),
         "token_holders": (tokens, f"{verb} tokens that about {{:#account}} use"),
@@ -122,6 +126,8 @@ BEHAVIOUR = {
         "direction of transfers", "made its average payment {:share} of the way through its history", "out"
     ),
     "ends_by_sending": Phrase("emptying", "fell silent after a payment out", "out"),
+    "last_gap": Phrase("lifespan", "made its last transfer {:time} after the one before"),
+    "left_by_sweep": Phrase("emptying", "typically left {:value} behind when it cashed out", "emptied"),
     "parties": Phrase("activity", "dealt with {:#account}"),
     "mutual_parties": Phrase(
         "round trips", "both paid and was paid by {:#account}", "mutual", "never paid a sender back"
@@ -151,11 +157,9 @@ def _network(side: str, party: str, dealt: str, direction: str) -> dict[str, Phr
     phrases = {
         "fraud": Phrase(known, f"{dealt} {{:#known fraud account}}", f"fraud_{direction}"),
         "shared_with_fraud": Phrase(
-            shared, f"shares at least {{:share}} of its {party}s with known fraud", f"shared_{direction}"
+            shared, f"shares {{:least}} of its {party}s with known fraud", f"shared_{direction}"
         ),
-        "suspects": Phrase(
-            suspects, f"{dealt} about {{:#account}} that behave like fraud", f"suspect_{direction}"
-        ),
+        "suspects": Phrase(suspects, f"{dealt} about {{:#suspect account}}", f"suspect_{direction}"),
     }
     for kind, words in {"low": "as little as", "high": "at most", "usual": "typically"}.items():
         topic = f"amounts with its {party}s"
@@ -166,7 +170,7 @@ def _network(side: str, party: str, dealt: str, direction: str) -> dict[str, Phr
             topic, f"moved {words} {{:times}} a {party}'s own usual amount", direction
         )
         phrases[f"{kind}.share_of_theirs"] = Phrase(
-            f"{party}s", f"makes up {words} {{:share}} of a {party}'s transfers", direction
+            f"{party}s", f"was the other side of {words} {{:share}} of a {party}'s transfers", direction
         )
     # These have no plain reading of their own, but their weight counts towards their topic.
     silent = {
@@ -198,6 +202,9 @@ def _network(side: str, party: str, dealt: str, direction: str) -> dict[str, Phr
 NETWORK = {
     **_network("senders", "sender", "was paid by", "in"),
     **_network("receivers", "receiver", "paid", "out"),
+    "ring.triangles": Phrase("rings", "forms about {:#triangle} with its counterparties", "all"),
+    "ring.cycles": Phrase("rings", "lies on about {:#payment ring} of three accounts", "all"),
+    "ring.closed_share": Phrase("rings", ""),
     "ring.of_two": Phrase("rings", "pays back and forth with about {:#suspect account}", "mutual"),
     "ring.of_three": Phrase(
         "rings", "lies on about {:#payment ring} of three suspect accounts", "suspect_all"
@@ -226,13 +233,35 @@ _SUBJECTS = {
         "most": "one receiver",
     },
 }
+# Counterparties' histories are often partial, and an average of their rates and shares describes nobody.
+_SAID_OF_OTHERS = {
+    "parties": "is seen with {:#counterparty|counterparties}",
+    "in_parties": "is seen being paid by {:#account}",
+    "out_parties": "is seen paying {:#account}",
+    "in_count": "is seen receiving {:#transfer}",
+    "out_count": "is seen sending {:#transfer}",
+    "active_days": "is seen on {:#day}",
+}
+_LEAST_WORTH_SAYING = {
+    "#": 0.5,
+    ":share": 0.005,
+    ":least": 0.01,
+    ":time": 0,
+    ":night": 0.4,
+    ":morning": 0.4,
+    ":factor": 0.05,
+}
+_HALVES_OF_DAY = {
+    "night": ("between 06:00 and 18:00", "between 18:00 and 06:00"),
+    "morning": ("between 12:00 and 24:00", "between 00:00 and 12:00"),
+}
 
 
 def phrase_of(feature: str) -> Phrase:
     if feature in BEHAVIOUR or feature in NETWORK:
         return BEHAVIOUR.get(feature) or NETWORK[feature]
     side, summary, behaviour = feature.split(".")
-    text = f"{_SUBJECTS[side][summary]} {BEHAVIOUR[behaviour].text}"
+    text = f"{_SUBJECTS[side][summary]} {_SAID_OF_OTHERS[behaviour]}" if behaviour in _SAID_OF_OTHERS else ""
     return Phrase(f"behaviour of its {side}", text, "in" if side == "senders" else "out")
 
 
@@ -245,7 +274,7 @@ def is_log_scaled(feature: str) -> bool:
 
 
 class Wording(string.Formatter):
-    """Fills phrases in. Format specs: value, share, time, order, times, factor, and `#noun` for a count."""
+    """Fills phrases in. A format spec names the kind of value; `#noun` is a count."""
 
     def __init__(self, unit: Unit) -> None:
         self.unit = unit
@@ -254,8 +283,8 @@ class Wording(string.Formatter):
         """None where the value gives nothing to say."""
         if math.isnan(value) or not phrase.text:
             return None
-        is_nothing = abs(value) < (0.5 if "#" in phrase.text else 0.005 if ":share" in phrase.text else 1e-9)
-        if is_nothing and not any(spec in phrase.text for spec in (":time}", ":times}")):
+        least = next((least for spec, least in _LEAST_WORTH_SAYING.items() if spec in phrase.text), 1e-9)
+        if abs(value) < least:
             return phrase.if_zero
         return self.format(phrase.text, value)
 
@@ -263,9 +292,13 @@ class Wording(string.Formatter):
         if spec.startswith("#bits "):
             return counted(round(2**value), spec.removeprefix("#bits "))
         if spec.startswith("#"):
-            return counted(round(value), spec[1:])
+            return counted(round(value), *spec[1:].split("|"))
         if spec == "value":
             return amount(value, self.unit.name)
+        if spec in _HALVES_OF_DAY:
+            return _HALVES_OF_DAY[spec][int(value > 0)]
+        if spec == "least":
+            return "all" if value > 0.999 else f"at least {math.floor(value * 100 + 1e-4)}%"
         if spec == "share":
             return f"{value:,.0%}"
         if spec in ("times", "factor"):

@@ -63,6 +63,11 @@ class Supervision:
         """A fair sample of the unlabelled accounts: the crowd."""
         return self.sample(np.flatnonzero((self.labels < 0) & self.active), POOL_SIZE)
 
+    @property
+    def exposed_labels(self) -> NDArray[np.int8]:
+        """The labels that exposure features may be made from."""
+        return self.labels
+
     @cached_property
     def judged(self) -> Rows:
         """Every account that an evaluation may use."""

@@ -17,6 +17,7 @@ from engine.ranking.table import Matrix, label_free_columns, training_exposure
 # Telling labelled accounts from the rest no better than this, the labels are a fair sample of all accounts.
 MAX_FAIR_SAMPLE_AUC = 0.6
 MIN_CROWD = 50
+LABELS_FOR_EXACT_CUTS = 5000
 
 
 def _small(settings: TreeSettings) -> TreeSettings:
@@ -26,9 +27,10 @@ def _small(settings: TreeSettings) -> TreeSettings:
 
 
 def _for_examples(settings: TreeSettings, examples: Examples, supervision: Supervision) -> TreeSettings:
-    """Fraud hides in the crowd. Trees that could single those accounts out would learn to clear fraud."""
     if (supervision.labels[examples.rows] >= 0).all():
-        return settings
+        plenty = len(examples.rows) >= LABELS_FOR_EXACT_CUTS
+        return replace(settings, random_cuts=False, leaves=min(settings.leaves, 8)) if plenty else settings
+    # Fraud hides in the crowd. Trees that could single those accounts out would learn to clear fraud.
     fraud = int(examples.labels.sum())
     return replace(
         settings, leaves=min(settings.leaves, 6), leaf_rows=40, shrinkage=max(settings.shrinkage, fraud / 50)

@@ -1,6 +1,8 @@
 """Choosing, from held-out scores, where flagging starts."""
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
+from scipy.special import expit, logit
 
 from engine.ranking.metrics import Floats, beats_chance
 
@@ -8,6 +10,8 @@ NEVER = 2.0
 """A threshold above every score."""
 WANTED_PRECISION = 0.75
 LEAST_PRECISION = 0.5
+_STEP = 0.02
+_CANDIDATES = expit(np.arange(12, -12, -_STEP))
 
 
 def choose_threshold(fraud: Floats, normal: Floats, crowd: Floats, crowd_size: int) -> float:
@@ -20,39 +24,37 @@ def choose_threshold(fraud: Floats, normal: Floats, crowd: Floats, crowd_size: i
     others = normal if len(normal) else crowd
     if not beats_chance(np.arange(len(fraud) + len(others)) < len(fraud), np.r_[fraud, others]):
         return NEVER
-    candidates = np.unique(fraud[fraud > 0])[::-1]
-    if len(candidates) == 0:
-        return NEVER
-    hits, false_alarms = _reaching(fraud, candidates), _reaching(normal, candidates)
-    best = _best(2 * hits / (hits + false_alarms + len(fraud)), len(fraud))
-    precision = hits / (hits + false_alarms)
+    hits, false_alarms = _reaching(fraud), _reaching(normal)
+    best = _best(hits, hits + false_alarms, len(fraud), fraud)
+    precision = hits / np.maximum(hits + false_alarms, 1)
     if len(crowd):
-        crowd_flags = _reaching(crowd, candidates) * crowd_size / len(crowd)
+        crowd_flags = _reaching(crowd) * crowd_size / len(crowd)
         recall = hits / len(fraud)
         hidden = _hidden_fraud(recall, crowd_flags, len(fraud))
-        found = hits + np.minimum(hidden * recall, crowd_flags)
-        flags = hits + false_alarms + crowd_flags
-        precision = np.minimum(found / flags, precision)
-        best_overall = _best(2 * found / (flags + len(fraud) + hidden), len(fraud))
+        found, flags = hits + np.minimum(hidden * recall, crowd_flags), hits + false_alarms + crowd_flags
+        precision = np.minimum(found / np.maximum(flags, 1), precision)
+        best_overall = _best(found, flags, len(fraud) + hidden, fraud)
         precise_enough = np.flatnonzero(precision >= WANTED_PRECISION).max(initial=0)
         best = min(best, max(best_overall, precise_enough)) if len(normal) else best_overall
     acceptable = np.flatnonzero(precision[: best + 1] >= LEAST_PRECISION)
-    return float(candidates[acceptable[-1]]) if len(acceptable) else NEVER
+    return float(_CANDIDATES[acceptable[-1]]) if len(acceptable) else NEVER
 
 
-def _reaching(scores: Floats, thresholds: Floats) -> Floats:
-    return len(scores) - np.searchsorted(np.sort(scores), thresholds).astype(np.float64)
+def _reaching(scores: Floats) -> Floats:
+    return len(scores) - np.searchsorted(np.sort(scores), _CANDIDATES).astype(np.float64)
 
 
-def _best(f1: Floats, fraud: int) -> int:
-    """The middle of the near-best thresholds, which holds on new accounts better than the very best."""
-    return int(np.median(np.flatnonzero(f1 >= f1.max() - 0.15 / np.sqrt(fraud))))
+def _best(found: Floats, flags: Floats, all_fraud: float, known: Floats) -> int:
+    """The peak of the smoothed F1 curve, which holds on new accounts better than the raw curve's."""
+    spread = logit(known[known > 0].clip(_CANDIDATES[-1], _CANDIDATES[0])).std()
+    width = max(spread * len(known) ** (-1 / 3), _STEP) / _STEP
+    f1 = gaussian_filter1d(2 * found / (flags + all_fraud), width, mode="nearest")
+    return int(np.median(np.flatnonzero(f1 >= f1.max() - 1e-9)))
 
 
 def _hidden_fraud(recall: Floats, crowd_flags: Floats, fraud: int) -> float:
     """Unlabelled fraud, if the top of the ranking is nearly pure and that fraud scores like the known."""
-    upper = (crowd_flags + np.sqrt(crowd_flags)) / np.maximum(
-        recall - np.sqrt(recall * (1 - recall) / fraud), 1e-9
-    )
-    purest = np.argmin(np.where(recall >= 0.25, upper, np.inf))
-    return float(crowd_flags[purest] / recall[purest])
+    least_recall = recall - np.sqrt(recall * (1 - recall) / fraud)
+    upper = (crowd_flags + np.sqrt(crowd_flags)) / np.maximum(least_recall, 1e-9)
+    purest = np.argmin(np.where(recall >= min(0.25, recall[-1]), upper, np.inf))
+    return float(crowd_flags[purest] / max(recall[purest], 1e-9))
