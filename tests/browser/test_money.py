@@ -87,3 +87,5 @@ def test_a_group_is_trimmed_and_decided_on_as_one(page, gang):
     page.reload()
     open_tab(page, "Links and evidence")
     assert downloaded(page, "Links as CSV").detail.tolist() == ["10 WAX in 1 transfer"] * 2
+    open_tab(page, "Graph")
+    expect(page.get_by_role("button", name="Fit")).to_be_visible()
