@@ -26,7 +26,7 @@ from engine.investigate import (
     time_slices,
 )
 
-CLEARED_CONTROLS = {"hops": 1, "slice": 0}
+CLEARED_CONTROLS = {"reach": 1, "slice": 0}
 _SCRIPT = graph_script() + Path(__file__).with_suffix(".js").read_text(encoding="utf-8")
 
 
@@ -51,7 +51,7 @@ def explore_graph(
             default=1,
             required=True,
             format_func=lambda hops: f"{hops} hop{'s' * (hops > 1)}",
-            key="hops",
+            key="reach",
             bind="query-params",
             label_visibility="collapsed",
         )

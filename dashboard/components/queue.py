@@ -34,11 +34,11 @@ def queue_filter(workspace: Workspace) -> QueueFilter:
         dates = st.date_input(
             "Last active (UTC)", [], date(1970, 1, 1), key="active", format="YYYY-MM-DD", width=235, **bound
         )
-        asset = st.selectbox("Asset", names, None, key="asset", placeholder="Any", **bound)
+        asset = st.selectbox("Asset", names, None, key="moved", placeholder="Any", **bound)
         flag = st.selectbox(
             "Red flag", RED_FLAGS, None, RED_FLAGS.__getitem__, "flag", placeholder="Any", **bound
         )
-    since, until = (*dates, None, None)[:2]
+    since, until = (dates[0], dates[-1]) if dates else (None, None)
     return QueueFilter(status, score or 0, since, until, asset, flag, name)
 
 
@@ -46,15 +46,7 @@ def queue_filter(workspace: Workspace) -> QueueFilter:
 def prepare_account_page() -> None:
     """Import its charts and models while the analyst reads the queue, which saves the first click seconds."""
 
-    def load() -> None:
-        for module in (
-            "dashboard.components.account.header",
-            "dashboard.components.account.overview",
-            "lightgbm",
-        ):
-            import_module(module)
-
-    Thread(target=load).start()
+    Thread(target=import_module, args=["dashboard.components.account.overview"]).start()
 
 
 def as_parameter(only: QueueFilter) -> str | None:

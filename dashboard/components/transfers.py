@@ -16,7 +16,7 @@ from engine import wording
 from engine.investigate import Order, Selection, TransferFilter, csv_bytes, hidden_in_words, transfer_list
 
 PAGE_ROWS = 100
-CLEARED_FILTERS: dict[str, Any] = {"dates": (), "assets": [], "least": None, "also": []}
+CLEARED_FILTERS: dict[str, Any] = {"days": (), "assets": [], "least": None, "also": []}
 _HIDDEN_KINDS = {"call": "Calls", "dust": "Dust", "spam": "Spam"}
 _ORDERS: tuple[Order, ...] = get_args(Order)
 
@@ -38,7 +38,7 @@ def transfer_filter(assets: pd.DataFrame, first: pd.Timestamp, last: pd.Timestam
     """`assets` are the rows of `asset_flows` to choose from."""
     bound: dict[str, Any] = {"bind": "query-params"}
     dates = st.date_input(
-        "Dates (UTC)", [], first.date(), last.date(), key="dates", format="YYYY-MM-DD", width=235, **bound
+        "Dates (UTC)", [], first.date(), last.date(), key="days", format="YYYY-MM-DD", width=235, **bound
     )
     chosen = st.multiselect("Assets", assets.asset, key="assets", placeholder="All", **bound)
     names = chosen or assets.asset[~assets.is_spam].tolist()
@@ -65,7 +65,7 @@ def transfer_filter(assets: pd.DataFrame, first: pd.Timestamp, last: pd.Timestam
     )
     return TransferFilter(
         start=dates[0] if dates else None,
-        end=dates[1] + timedelta(days=1) if len(dates) == 2 else None,
+        end=dates[-1] + timedelta(days=1) if dates else None,
         assets=tuple(chosen),
         min_amount=0 if in_usd else least or 0,
         min_usd=(least or 0) if in_usd else 0,
@@ -76,8 +76,6 @@ def transfer_filter(assets: pd.DataFrame, first: pd.Timestamp, last: pd.Timestam
 def browse_transfers(selection: Selection, key: str, account: str, most_rows: int = 12) -> None:
     """Any number of an account's transfers, a page at a time."""
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.caption(f"{wording.counted(len(selection), 'transfer')}. {hidden_in_words(selection.hidden)}")
-        offset = tables.paged(len(selection), PAGE_ROWS, f"{key}_page_{len(selection)}")
         order = st.segmented_control(
             "Order",
             _ORDERS,
@@ -87,6 +85,8 @@ def browse_transfers(selection: Selection, key: str, account: str, most_rows: in
             key=f"{key}_order",
             label_visibility="collapsed",
         )
+        offset = tables.paged(len(selection), PAGE_ROWS, f"{key}_page_{len(selection)}")
+        st.caption(f"{wording.counted(len(selection), 'transfer')}. {hidden_in_words(selection.hidden)}")
     if len(selection):
         page = selection.page(offset, PAGE_ROWS, order)
         transfer_table(page, key, account=account, everything=selection.chunks, most_rows=most_rows)

@@ -1,9 +1,7 @@
 """The review pages on small and odd workspaces, without a browser."""
 
 import pytest
-from streamlit.testing.v1 import AppTest
 
-from dashboard.resources import PACKAGE
 from engine.store import Casebook, Workspace
 from tests.builders import make_workspace, transfer
 from tests.run_builder import make_run
@@ -13,20 +11,6 @@ ODD_TRANSFERS = {
     "only zero amounts": [transfer("nan", "b", 0)],
     "only NFTs": [transfer("b", "nan", nft_id="1"), transfer("nan", "c", nft_id="1", minute=1)],
 }
-
-
-@pytest.fixture
-def visit(monkeypatch, tmp_path):
-    def visit(workspace, page, /, **parameters):
-        monkeypatch.setenv("LEDGERHOUND_WORKSPACE", str(workspace.root))
-        monkeypatch.setenv("LEDGERHOUND_HOME", str(tmp_path / "home"))
-        app = AppTest.from_file(PACKAGE / "app.py", default_timeout=60).switch_page(f"views/{page}.py")
-        app.query_params.update(parameters)
-        app.run()
-        assert not app.exception and not app.error, (page, parameters)
-        return app
-
-    return visit
 
 
 @pytest.fixture

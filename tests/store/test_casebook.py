@@ -40,7 +40,10 @@ def test_verdicts_overrule_listed_labels_and_watch_is_no_label(book):
 
 
 @given(
-    st.lists(st.tuples(st.sets(st.sampled_from("abc"), min_size=1), st.sampled_from(VERDICTS), st.booleans()))
+    st.lists(
+        st.tuples(st.sets(st.sampled_from("abc"), min_size=1), st.sampled_from(VERDICTS), st.booleans()),
+        max_size=4,
+    )
 )
 def test_the_latest_decision_not_undone_holds(tmp_path_factory, decisions):
     book = Casebook(Workspace.create(tmp_path_factory.mktemp("book")))

@@ -18,7 +18,7 @@ from engine import investigate, wording
 from engine.ingest import normalise_account
 from engine.investigate import TransferFilter
 
-CLEARED_FILTERS = {"direction": None, "with": ""}
+CLEARED_FILTERS = {"way": None, "with": ""}
 MOST_VICTIMS = 500
 
 
@@ -29,7 +29,7 @@ def show_graph(subject: Subject) -> None:
 def show_transfers(subject: Subject) -> None:
     with st.container(horizontal=True, gap="xsmall"):
         direction = st.segmented_control(
-            "Direction", ["in", "out"], format_func=str.capitalize, key="direction", bind="query-params"
+            "Direction", ["in", "out"], format_func=str.capitalize, key="way", bind="query-params"
         )
         other = st.text_input("Counterparty", key="with", placeholder="Any", bind="query-params")
         only = replace(_filter(subject), direction=direction, counterparty=normalise_account(other) or None)
