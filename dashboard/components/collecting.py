@@ -12,13 +12,18 @@ from engine.ingest.collect import chains_for, service_host
 
 def fetch_accounts() -> None:
     typed, settings = st.columns(2)
-    accounts = typed.text_area("Accounts", placeholder="One a line", height=190).replace(",", " ").split()
+    accounts = (
+        typed.text_area("Accounts", placeholder="One a line, then Ctrl+Enter", height=190)
+        .replace(",", " ")
+        .split()
+    )
     with settings:
         _fetch(accounts, (chains_for(accounts[0]) if accounts else []) or list(CHAINS))
     with st.container(border=True, horizontal=True, vertical_alignment="bottom"):
         assets = st.text_input(
             "Daily USD prices from CoinGecko",
             placeholder="WAX ETH TLM=alien-worlds",
+            live=True,
             help="A chain's coin by its symbol; any other token as SYMBOL=its CoinGecko id.",
         ).split()
         job_button("Fetch prices", "prices", {"assets": assets}, disabled=not assets)

@@ -70,10 +70,16 @@ def held_out(evaluation: dict[str, Any]) -> None:
         measures_table(evaluation["held_out"])
 
 
-def forward_in_time(evaluation: dict[str, Any]) -> None:
-    job_panel(current_workspace(), ["evaluate"])
+def forward_in_time(trained: Run, evaluation: dict[str, Any]) -> None:
     forward = evaluation["forward"]
+    if forward is None and trained.summary["data_hash"] != current_workspace().ledger().data_hash:
+        with empty_state(
+            "The data has changed since training", "Train again, and then test forward in time."
+        ):
+            link("data", "Go to training", ":material/play_arrow:", section="Train")
+        return
     if forward is None:
+        job_panel(current_workspace(), ["evaluate"])
         advice = "It trains again, on what was known by a cut-off, and judges the accounts that came later."
         with empty_state("Not tested forward in time yet", advice, ":material/fast_forward:"):
             job_button("Test forward in time", "evaluate", type="primary")
@@ -129,7 +135,7 @@ headline(latest, evaluation)
 sections = {
     "Over time": lambda: over_time(evaluation),
     "Held-out accounts": lambda: held_out(evaluation),
-    "Forward in time": lambda: forward_in_time(evaluation),
+    "Forward in time": lambda: forward_in_time(trained, evaluation),
     "Anomaly scores": lambda: anomaly_plot(trained),
     "New and risen": lambda: changes(latest),
     "About this run": lambda: how_it_was_made(latest),

@@ -2,6 +2,7 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
+from engine.store import Casebook
 from tests.browser.actions import open_from_menu, settle
 from tests.browser.provider import identity_provider
 from tests.browser.server import Server, free_port
@@ -45,7 +46,10 @@ def test_a_stranger_sees_nothing(page, provider):
 def test_a_member_is_named_and_kept_to_the_teams_folder(page, provider, server):
     sign_in(page, provider, ANALYST)
     settle(page)
-    expect(page.get_by_test_id("stSidebar")).to_contain_text("example.test")
+    page.goto("/account?account=alice")
+    page.get_by_role("button", name="Cleared").click()
+    expect(page.get_by_test_id("stToast")).to_be_visible()
+    assert Casebook(server.workspace).verdicts().analyst.tolist() == ["analyst@example.test"]
 
     open_from_menu(page, "Bring data")
     page.get_by_role("textbox", name="Or name a file").fill("../team.toml")

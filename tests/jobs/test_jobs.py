@@ -9,6 +9,7 @@ import pytest
 from engine.errors import LedgerhoundError
 from engine.jobs import active_jobs, name_uploads, recent_jobs, save_upload, start_job, waiting_uploads
 from engine.store import Workspace
+from tests.collect.servers import Wax
 
 TRANSFERS = b"timestamp,sender,receiver,amount\n2024-01-01T00:00:00Z,alice,bob,5\n"
 
@@ -56,6 +57,15 @@ def test_a_refused_file_fails_the_job_plainly_and_is_kept(workspace):
     assert job.state == "failed"
     assert name_uploads(workspace, job.report[0]).startswith("bad.csv, row 3")
     assert waiting_uploads(workspace) == [upload]
+
+
+def test_collect_job(workspace):
+    with Wax() as service:
+        service.pay("alice", "bob", 5)
+        job = finished(start_job(workspace, "collect", chain="wax", accounts=["alice"], endpoint=service.url))
+
+    assert job.state == "done"
+    assert workspace.info()["transfers"] == 1
 
 
 def test_cancelling_stops_the_process_and_changes_nothing(workspace, stuck_job):
