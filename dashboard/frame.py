@@ -6,6 +6,7 @@ import streamlit as st
 
 from dashboard.components.jobs import jobs_in_brief
 from dashboard.components.text import plain
+from dashboard.components.words import worded
 from dashboard.components.workspaces import workspace_switcher
 from dashboard.links import link
 from dashboard.resources import ASSETS
@@ -33,12 +34,18 @@ def sidebar(menu: Menu) -> None:
             for section, pages in menu.items():
                 st.caption(section)
                 for name, (title, icon) in pages.items():
-                    link(name, title, icon)
+                    link(name, _in_own_words(title), icon)
         with suppress(LedgerhoundError):  # The page says why the workspace does not open.
             jobs_in_brief(current_workspace())
         st.caption(f":material/person: {plain(current_user())}")
         if current_team():
             st.button("Sign out", on_click=st.logout, type="tertiary", icon=":material/logout:")
+
+
+def _in_own_words(title: str) -> str:
+    with suppress(LedgerhoundError):  # The page says why the workspace does not open.
+        return worded(title)
+    return title
 
 
 def simulated_banner(workspace: Workspace) -> None:

@@ -8,6 +8,7 @@ import streamlit as st
 from plotly.subplots import make_subplots
 
 from dashboard.components.charts import show_chart
+from dashboard.components.words import is_transaction_graph, noun, worded
 from engine import palette
 from engine.wording import counted
 
@@ -19,6 +20,8 @@ PARTS = {
     "anomaly": "Anomaly models",
     "trees": "Boosted trees",
     "linear": "Logistic regression",
+    "frozen": "Frozen trees",
+    "retrained": "Trees retrained before each step",
 }
 STEP_MEASURES = {"f1": "F1", "precision": "Precision", "recall": "Recall"}
 MEASURES = {"ap": "Average precision", **STEP_MEASURES, **{f"top_{n}": f"Top {n}" for n in (50, 100, 500)}}
@@ -31,17 +34,20 @@ _LINES = {
     "anomaly": (palette.PURPLE, "triangle-up"),
     "trees": (palette.SKY, "x"),
     "linear": (palette.YELLOW, "cross"),
+    "frozen": (palette.SKY, "x"),
+    "retrained": (palette.ORANGE, "square"),
 }
-_SHOWN_AT_FIRST = ("score", "contrastive", "temporal")
+_SHOWN_AT_FIRST = ("score", "contrastive", "temporal", "frozen", "retrained")
 
 
 def step_chart(steps_by_part: dict[str, list[dict[str, Any]]], measure: str) -> None:
     """One line a detector, above the number of fraud cases behind each point."""
+    along, axis = ("step", "Step") if is_transaction_graph() else ("start", "Start of time step (UTC)")
     figure = make_subplots(rows=2, shared_xaxes=True, row_heights=[0.75, 0.25], vertical_spacing=0.06)
     for part, (colour, symbol) in _LINES.items():
         if steps := steps_by_part.get(part):
             line = go.Scatter(
-                x=[step["start"] for step in steps],
+                x=[step[along] for step in steps],
                 y=[step[measure] for step in steps],
                 name=PARTS[part],
                 mode="lines+markers",
@@ -54,7 +60,7 @@ def step_chart(steps_by_part: dict[str, list[dict[str, Any]]], measure: str) -> 
             figure.add_trace(line, row=1, col=1)
     cases = pd.DataFrame(steps_by_part["score"])
     bars = go.Bar(
-        x=cases.start,
+        x=cases[along],
         y=cases.fraud,
         text=cases.fraud,
         customdata=cases[["accounts", "step"]],
@@ -63,12 +69,12 @@ def step_chart(steps_by_part: dict[str, list[dict[str, Any]]], measure: str) -> 
         textposition="outside",
         cliponaxis=False,
         showlegend=False,
-        hovertemplate="%{y:,} of %{customdata[0]:,} accounts in step %{customdata[1]}",
+        hovertemplate=worded("%{y:,} of %{customdata[0]:,} accounts in step %{customdata[1]}"),
     )
     figure.add_trace(bars, row=2, col=1)
     figure.update_yaxes(title=STEP_MEASURES[measure], autorangeoptions={"include": [0.8, 1]}, row=1)
     figure.update_yaxes(title="Fraud cases", showgrid=False, showticklabels=False, row=2)
-    figure.update_xaxes(title="Start of time step (UTC)", row=2)
+    figure.update_xaxes(title=axis, row=2)
     figure.update_layout(hovermode="x unified", hoversubplots="axis")
     show_chart(figure, height=400, alt=f"{STEP_MEASURES[measure]} of each detector in each time step")
 
@@ -81,7 +87,7 @@ def measures_table(table: dict[str, Any]) -> None:
     }
     st.table(pd.DataFrame.from_dict(rows, orient="index"), border="horizontal")
     st.caption(
-        f"{counted(table['fraud'], 'fraud case')} among {counted(table['accounts'], 'account')}. "
+        f"{counted(table['fraud'], 'fraud case')} among {counted(table['accounts'], noun())}. "
         "Small figures are 95% intervals. Top 50 is the share of fraud among the 50 highest scores."
     )
 

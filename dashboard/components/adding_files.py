@@ -17,6 +17,7 @@ from engine.jobs import discard_uploads, name_uploads, save_upload, waiting_uplo
 from engine.store import Workspace
 
 ROLES = {"any": "Tell by its columns", "labels": "Labels or a blacklist", "prices": "Prices"}
+GRAPH_KINDS = ("features", "edges", "classes")  # Elliptic's files, whose columns are fixed
 
 
 @dataclass
@@ -101,8 +102,9 @@ def _check(workspace: Workspace, path: Path, choices: dict[Path, Choices]) -> Op
         mapping = st.container()
         settings = reading_options()
         unmapped = _preview(path, version, Options(**settings), as_labels)
-        with mapping:
-            choices[path].columns = column_mapping(unmapped, as_labels, key=f"data-column-{path}")
+        if unmapped.kind not in GRAPH_KINDS:
+            with mapping:
+                choices[path].columns = column_mapping(unmapped, as_labels, key=f"data-column-{path}")
     options = Options(dict(ChainMap(*(chosen.columns for chosen in choices.values()))), **settings)
     found = _preview(path, version, options, as_labels)
     with verdict:

@@ -12,6 +12,7 @@ from dashboard.components.messages import nothing_here, page_header
 from dashboard.components.review import review_table
 from dashboard.components.text import plain
 from dashboard.components.transfers import csv_button, transfer_table
+from dashboard.components.words import is_transaction_graph, worded
 from engine import wording
 from engine.investigate import case_list, case_report, search, transfers_by_id
 from engine.store import CASE_STATUSES, Case, Casebook
@@ -55,7 +56,9 @@ def show_case(book: Casebook, case: Case) -> None:
         "Notes": _notes,
         "Record": lambda book, case: show_record(case=case.id),
     }
-    lazy_tabs({name: partial(show, book, case) for name, show in sections.items()}, key="part")
+    if is_transaction_graph():
+        del sections["Pinned transfers"]
+    lazy_tabs({worded(name): partial(show, book, case) for name, show in sections.items()}, key="part")
 
 
 def _field(book: Casebook, case: Case, name: str, widget: Callable[..., object]) -> None:
@@ -89,9 +92,11 @@ def _accounts(book: Casebook, case: Case) -> None:
         review_table(case.accounts, f"case_{case.id}", more_actions=remove)
     with st.form(fresh("case_add"), border=False), st.container(horizontal=True, gap="xsmall"):
         text = st.text_input(
-            "Accounts to add", placeholder="Paste accounts to add", label_visibility="collapsed"
+            worded("Accounts to add"),
+            placeholder=worded("Paste accounts to add"),
+            label_visibility="collapsed",
         )
-        submitted = st.form_submit_button("Add accounts", icon=":material/add:")
+        submitted = st.form_submit_button(worded("Add accounts"), icon=":material/add:")
     if submitted:
         found = search(book.workspace, text, prefix=False)
         if found.accounts:
@@ -100,7 +105,7 @@ def _accounts(book: Casebook, case: Case) -> None:
             done(f"Added {describe_accounts(found.accounts)} to the case.")
         elif found.accounts:
             done(f"Added {describe_accounts(found.accounts)}. Not in this workspace: {len(found.missing):,}.")
-        st.error("This workspace has no such account.")
+        st.error(worded("This workspace has no such account."))
 
 
 def _pins(book: Casebook, case: Case) -> None:
@@ -120,10 +125,10 @@ def _graph(book: Casebook, case: Case) -> None:
     names = [
         f"{n + 1}. Saved by {graph['analyst']}, {wording.utc(graph['time'])}" for n, graph in enumerate(saved)
     ]
-    options = [*reversed(names), *["Live: the case's accounts now"] * bool(case.accounts)]
+    options = [*reversed(names), *[worded("Live: the case's accounts now")] * bool(case.accounts)]
     if not options:
         nothing_here(
-            "No graph yet", "Add accounts, or save a graph from an account's page.", ":material/hub:"
+            "No graph yet", worded("Add accounts, or save a graph from an account's page."), ":material/hub:"
         )
         return
     chosen = st.selectbox("Graph", options, label_visibility="collapsed", width=420) if saved else None

@@ -8,11 +8,11 @@ import streamlit as st
 from dashboard.components import tables
 from dashboard.components.messages import nothing_here
 from dashboard.components.text import plain
+from dashboard.components.words import noun
 from dashboard.state import current_user, current_workspace
 from engine import wording
 from engine.store import Casebook
 
-NOUN = "account"
 RECENT_DECISIONS = 6
 RECORD_ROWS = 2_000
 _NEW_CASE = 0
@@ -42,7 +42,7 @@ def fresh(key: str) -> str:
 
 
 def describe_accounts(accounts: Sequence[str]) -> str:
-    return wording.short(accounts[0]) if len(accounts) == 1 else wording.counted(len(accounts), NOUN)
+    return wording.short(accounts[0]) if len(accounts) == 1 else wording.counted(len(accounts), noun())
 
 
 def verdict_controls(accounts: Sequence[str], key: str, after: Callable[[], object] = lambda: None) -> None:
@@ -77,7 +77,7 @@ def undo_menu(key: str) -> None:
     with st.popover("Undo", icon=":material/undo:", disabled=not decisions, key=fresh(f"{key}_undo")):
         for decision in decisions:
             count = decision["accounts"]
-            subject = wording.short(decision["account"]) if count == 1 else wording.counted(count, NOUN)
+            subject = wording.short(decision["account"]) if count == 1 else wording.counted(count, noun())
             what = f"{decision['verdict']} for {subject}"
             label = f"Undo {plain(what)} :gray[{plain(wording.utc(decision['time']))}]"
             if st.button(label, key=f"{key}_undo_decision_{decision['id']}", type="tertiary"):
@@ -129,6 +129,6 @@ def show_record(*, case: int | None = None, account: str | None = None) -> None:
         **({} if case else {"case_id": "Case"}),
         "detail": st.column_config.TextColumn("Detail", width="large"),
     }
-    tables.show_table(record, columns, "record", most_rows=12)
+    tables.show_table(record.assign(action=record.action.map(worded)), columns, "record", most_rows=12)
     if len(record) == RECORD_ROWS:
         st.caption(f"The latest {RECORD_ROWS:,} entries.")

@@ -4,6 +4,7 @@ import streamlit as st
 
 from dashboard.components.jobs import job_button, job_panel
 from dashboard.components.text import plain
+from dashboard.components.words import is_transaction_graph
 from dashboard.state import current_workspace
 from dashboard.team import current_team
 from engine.ingest import CHAINS
@@ -33,7 +34,7 @@ def fetch_account(account: str) -> None:
     """A button for an account's page, where a service could know that account."""
     workspace = current_workspace()
     chains = chains_for(account)
-    if not chains or workspace.manifest.simulated:
+    if not chains or workspace.manifest.simulated or is_transaction_graph():
         return
     seen = set(workspace.ledger().assets.chain)
     with st.popover("Fetch history", icon=":material/cloud_download:"), st.container(width=420):

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 import streamlit as st
 
 from dashboard.components.text import plain
+from dashboard.components.words import worded
 from dashboard.links import link
 from dashboard.state import current_run, current_workspace
 from engine.errors import LedgerhoundError
@@ -40,9 +41,21 @@ def nothing_here(title: str, advice: str, icon: str = ":material/inbox:") -> Non
 def require_transfers() -> Workspace:
     """The workspace. If it is empty, the page ends here."""
     workspace = current_workspace()
-    if not workspace.info()["transfers"]:
+    if not workspace.info()["accounts"]:
         with empty_state("No transfers yet", "Add transfers and a list of known scam accounts to begin."):
             link("data", "Bring data", ":material/upload:")
+        st.stop()
+    return workspace
+
+
+def require_amounts(purpose: str) -> Workspace:
+    """The workspace. If it is empty or a transaction graph, the page ends here."""
+    workspace = require_transfers()
+    try:
+        workspace.ledger().require_amounts(purpose)
+    except LedgerhoundError as error:
+        with empty_state("Not for a transaction graph", plain(error), ":material/money_off:"):
+            link("queue", "Go to the queue", ":material/checklist:")
         st.stop()
     return workspace
 
@@ -52,7 +65,9 @@ def require_run() -> Run:
     require_transfers()
     run = current_run()
     if run is None:
-        with empty_state("No ranking yet", "Train on this workspace's transfers to rank its accounts."):
+        with empty_state(
+            "No ranking yet", worded("Train on this workspace's transfers to rank its accounts.")
+        ):
             link("data", "Go to training", ":material/play_arrow:", section="Train")
         st.stop()
     return run

@@ -15,7 +15,12 @@ from engine.store import Workspace
 
 LEADS = "leads"
 _MOST_ASSETS = 500
-_PARSERS: dict[str, Any] = {"min_score": float, "since": date.fromisoformat, "until": date.fromisoformat}
+_PARSERS: dict[str, Any] = {
+    "min_score": float,
+    "step": int,
+    "since": date.fromisoformat,
+    "until": date.fromisoformat,
+}
 
 
 def queue_filter(workspace: Workspace) -> QueueFilter:
@@ -31,6 +36,10 @@ def queue_filter(workspace: Workspace) -> QueueFilter:
         score = st.number_input(
             "Score at least", 0.0, 1.0, None, 0.05, key="score", placeholder="Any", width=125, **bound
         )
+        if workspace.ledger().is_transaction_graph:
+            steps = range(1, int(workspace.ledger().steps.max()) + 1)
+            step = st.selectbox("Step", steps, None, key="step", placeholder="Any", **bound)
+            return QueueFilter(status, score or 0, name=name, step=step)
         dates = st.date_input(
             "Last active (UTC)", [], date(1970, 1, 1), key="active", format="YYYY-MM-DD", width=235, **bound
         )

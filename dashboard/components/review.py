@@ -9,7 +9,8 @@ import streamlit as st
 from streamlit import column_config
 
 from dashboard.components import tables
-from dashboard.components.casework import NOUN, undo_menu, verdict_controls
+from dashboard.components.casework import undo_menu, verdict_controls
+from dashboard.components.words import is_transaction_graph
 from dashboard.state import current_workspace
 from engine import wording
 from engine.investigate import summarise
@@ -20,15 +21,18 @@ MOST_ROWS = 200
 
 def account_columns(**link: Any) -> dict[str, Any]:
     """For the rows of `summarise`. `link` goes into the URL of the account's page."""
-    return {
-        "rank": column_config.NumberColumn("Rank", format="localized", width=60),
-        "account": tables.Account(NOUN.capitalize(), **link),
-        "score": tables.score_column(),
-        "status": tables.status_column(),
+    activity = {
         "at_stake": tables.amount_column(
             "Value at stake", "The payments that it received, less dust and spam."
         ),
         "last_seen": tables.time_column("Last active"),
+    }
+    return {
+        "rank": column_config.NumberColumn("Rank", format="localized", width=60),
+        "account": tables.Account(**link),
+        "score": tables.score_column(),
+        "status": tables.status_column(),
+        **({"step": column_config.NumberColumn("Step", width=55)} if is_transaction_graph() else activity),
         "top_reason": column_config.TextColumn("Top reason", width=330),
     }
 

@@ -8,6 +8,7 @@ import pandas as pd
 import streamlit as st
 from streamlit import column_config
 
+from dashboard.components.words import noun
 from dashboard.links import go
 from engine import palette, wording
 
@@ -35,8 +36,8 @@ class Button:
 class Account:
     """A column of account names, shortened, that open the account's page with these URL parameters."""
 
-    def __init__(self, title: str = "Account", **parameters: Any) -> None:
-        self.title, self.parameters = title, parameters
+    def __init__(self, title: str | None = None, **parameters: Any) -> None:
+        self.title, self.parameters = title or noun().capitalize(), parameters
 
 
 def time_column(title: str, seconds: bool = False) -> Any:

@@ -5,14 +5,22 @@ import streamlit as st
 from dashboard.components.jobs import job_button
 from dashboard.components.messages import nothing_here
 from dashboard.components.text import plain
+from dashboard.components.words import is_transaction_graph, noun
 from dashboard.links import link
 from engine.jobs import active_jobs
+from engine.ranking import PAPER_SPLIT
 from engine.store import Workspace
 from engine.wording import counted, utc
 
+SPLITS = {
+    PAPER_SPLIT: "Train 1-30, validate 31-35, test 36-49",
+    "1-34/35-49": "Train 1-34, test 35-49",
+    "folds": "Every step, in folds",
+}
+
 
 def training(workspace: Workspace) -> None:
-    if not workspace.info()["transfers"]:
+    if not workspace.info()["accounts"]:
         nothing_here(
             "Nothing to train on", "Add transfers first, and a list of known scam accounts if you have one."
         )
@@ -21,12 +29,19 @@ def training(workspace: Workspace) -> None:
     busy = any(job.kind in ("train", "score") for job in active_jobs(workspace))
     train, score, ranking = st.columns(3)
     with train.card("Train", icon=":material/school:"):
-        st.caption(
-            "Learns from every transfer, label and verdict. Keep working meanwhile, or close the page."
+        settings = {}
+        if is_transaction_graph():
+            st.caption("Learns from the training steps' labels and verdicts. Keep working meanwhile.")
+            settings["split"] = st.selectbox("Split", SPLITS, format_func=SPLITS.__getitem__)
+        else:
+            st.caption(
+                "Learns from every transfer, label and verdict. Keep working meanwhile, or close the page."
+            )
+        job_button(
+            "Start training", "train", settings, type="primary", disabled=busy, icon=":material/play_arrow:"
         )
-        job_button("Start training", "train", type="primary", disabled=busy, icon=":material/play_arrow:")
     with score.card("Apply saved models", icon=":material/bolt:"):
-        st.caption("Ranks today's transfers with the last training's models. Quicker, but it learns nothing.")
+        st.caption("Ranks today's data with the last training's models. Quicker, but it learns nothing.")
         job_button("Apply saved models", "score", disabled=busy or run is None)
     with ranking.card("Current ranking", icon=":material/checklist:"):
         if run is None:
@@ -35,7 +50,7 @@ def training(workspace: Workspace) -> None:
         summary = run.summary
         st.caption(
             f"Made {plain(utc(summary['created']))}: {summary['flagged']:,} of "
-            f"{counted(summary['accounts'], 'account')} flagged."
+            f"{counted(summary['accounts'], noun())} flagged."
         )
         if summary["data_hash"] != workspace.ledger().data_hash:
             st.badge("The data has changed since", icon=":material/update:", color="orange")

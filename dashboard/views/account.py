@@ -3,13 +3,14 @@ from functools import partial
 import streamlit as st
 
 from dashboard.components import graph, transfers
-from dashboard.components.account import Subject, header, money, overview
-from dashboard.components.casework import NOUN, show_record
+from dashboard.components.account import Subject, header, money, overview, transaction
+from dashboard.components.casework import show_record
 from dashboard.components.collecting import fetch_account
 from dashboard.components.controls import lazy_tabs
 from dashboard.components.exposure import show_exposure
 from dashboard.components.messages import empty_state, require_transfers
 from dashboard.components.text import address
+from dashboard.components.words import is_transaction_graph, noun, worded
 from dashboard.links import link
 from engine.ingest import normalise_account
 
@@ -23,13 +24,20 @@ SECTIONS = {
     "Exposure": lambda subject: show_exposure(subject.workspace, subject.account),
     "Record": lambda subject: show_record(account=subject.account),
 }
+TRANSACTION_SECTIONS = {
+    "Overview": SECTIONS["Overview"],
+    "Graph": transaction.show_graph,
+    "Edges": transaction.show_links,
+    "Features": transaction.show_features,
+    "Record": SECTIONS["Record"],
+}
 
 workspace = require_transfers()
 previous = st.session_state.get("account_shown")
 account = st.query_params.get("account") or previous
 if not account:
     with empty_state(
-        f"No {NOUN} chosen", "Open one from the queue, or look one up.", ":material/account_circle:"
+        f"No {noun()} chosen", "Open one from the queue, or look one up.", ":material/account_circle:"
     ):
         link("search", "Search", ":material/search:")
     st.stop()
@@ -40,7 +48,7 @@ if st.query_params.get("account") != account:
     st.query_params["account"] = account
 if account not in workspace.ledger():
     address(account, large=True)
-    with empty_state("Not in this workspace", "No transfer here names it.", ":material/search_off:"):
+    with empty_state("Not in this workspace", worded("No transfer here names it."), ":material/search_off:"):
         fetch_account(account)
         link("search", "Search for names that start so", ":material/search:", q=account)
     st.stop()
@@ -52,4 +60,5 @@ st.session_state["account_shown"] = account
 
 subject = Subject(workspace, account)
 header.show(subject)
-lazy_tabs({name: partial(show, subject) for name, show in SECTIONS.items()}, key="tab")
+sections = TRANSACTION_SECTIONS if is_transaction_graph() else SECTIONS
+lazy_tabs({name: partial(show, subject) for name, show in sections.items()}, key="tab")

@@ -5,6 +5,7 @@ from dashboard.components.case import show_case
 from dashboard.components.casework import current_casebook, fresh, show_record
 from dashboard.components.messages import nothing_here, page_header
 from dashboard.components.transfers import csv_button
+from dashboard.components.words import worded
 from dashboard.links import go, link
 from engine.investigate import case_list
 
@@ -32,7 +33,7 @@ with actions, st.container(horizontal=True, horizontal_alignment="right", gap="x
             go("cases", case=book.open_case(name))
 
 if cases.empty:
-    advice = "Tick accounts in the queue and choose Add to case, or start with New case."
+    advice = worded("Tick accounts in the queue and choose Add to case, or start with New case.")
     nothing_here("No cases yet", advice, ":material/folder_open:")
 else:
     columns = {
@@ -40,7 +41,7 @@ else:
         "title": tables.Button("Title", lambda row: go("cases", case=row.id), width=320),
         "stage": "Status",
         "assignee": "Assignee",
-        **{name: tables.count_column(name.capitalize()) for name in ("accounts", "pins", "notes")},
+        **{name: tables.count_column(worded(name.capitalize())) for name in ("accounts", "pins", "notes")},
         "updated": tables.time_column("Updated"),
     }
     tables.show_table(

@@ -1,11 +1,11 @@
 import streamlit as st
 
 from dashboard.components import tables
-from dashboard.components.casework import NOUN
 from dashboard.components.controls import choice
 from dashboard.components.messages import empty_state, nothing_here, page_header, require_run
 from dashboard.components.review import review_table
 from dashboard.components.transfers import csv_button
+from dashboard.components.words import noun
 from dashboard.links import link
 from dashboard.state import current_workspace
 from engine import wording
@@ -48,7 +48,7 @@ with st.container(horizontal=True, vertical_alignment="center"):
     csv_button("Export CSV", "changes", lambda: comparison.changes)
 changes = comparison.changes[comparison.changes.change == change].set_index("account")
 if changes.empty:
-    nothing_here(f"No {NOUN} changed in this way", "Choose another kind of change, or other runs.")
+    nothing_here(f"No {noun()} changed in this way", "Choose another kind of change, or other runs.")
     st.stop()
 columns = {
     "account": tables.Account(),

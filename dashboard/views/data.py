@@ -10,6 +10,7 @@ from dashboard.components.jobs import job_button, job_panel
 from dashboard.components.messages import page_header
 from dashboard.components.text import plain
 from dashboard.components.training import training
+from dashboard.components.words import is_transaction_graph, worded
 from dashboard.components.workspaces import keep_real_data_apart, workspace_buttons
 from dashboard.state import current_workspace
 from engine.jobs import active_jobs
@@ -24,20 +25,23 @@ with st.container(horizontal=True, vertical_alignment="center"):
 info = workspace.info()
 with st.container(horizontal=True):
     for name, title in COUNTS.items():
-        st.metric(title, f"{info[name]:,}", border=True)
+        st.metric(worded(title), f"{info[name]:,}", border=True)
 
 job_panel(workspace, ["ingest", "collect", "prices", "train", "score"])
-if info["transfers"] and not info["runs"] and not active_jobs(workspace):
+if info["accounts"] and not info["runs"] and not active_jobs(workspace):
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
-        st.markdown("When the transfers and labels are in, train to rank the accounts.", width="stretch")
+        st.markdown(
+            worded("When the transfers and labels are in, train to rank the accounts."), width="stretch"
+        )
         job_button("Train now", "train", type="primary", icon=":material/play_arrow:")
 simulated = info["simulated"]
-lazy_tabs(
-    {
-        "Add files": keep_real_data_apart if simulated else lambda: add_files(workspace),
-        "Fetch from a chain": keep_real_data_apart if simulated else fetch_accounts,
-        "Train": lambda: training(workspace),
-        "Coverage": lambda: coverage(workspace),
-        "Files read": lambda: files_read(workspace),
-    }
-)
+sections = {
+    "Add files": keep_real_data_apart if simulated else lambda: add_files(workspace),
+    "Fetch from a chain": keep_real_data_apart if simulated else fetch_accounts,
+    "Train": lambda: training(workspace),
+    "Coverage": lambda: coverage(workspace),
+    "Files read": lambda: files_read(workspace),
+}
+if is_transaction_graph():
+    del sections["Fetch from a chain"], sections["Coverage"]
+lazy_tabs(sections)

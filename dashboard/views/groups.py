@@ -2,7 +2,7 @@ import streamlit as st
 
 from dashboard.components.casework import undo_menu
 from dashboard.components.controls import choice
-from dashboard.components.messages import empty_state, page_header, require_transfers
+from dashboard.components.messages import empty_state, page_header, require_amounts
 from dashboard.components.money.group import list_groups, offer_restoring, show_group
 from dashboard.components.text import plain
 from dashboard.links import link
@@ -11,7 +11,7 @@ from engine.investigate import find_group, groups, groups_of
 
 KINDS = {"linked": "Linked by transfers", "alike": "Similar behaviour"}
 
-workspace = require_transfers()
+workspace = require_amounts("Finding groups")
 wanted, account = st.query_params.get("group"), st.query_params.get("account")
 with st.spinner("Finding groups"):
     found = groups_of(workspace, account) if account else groups(workspace)

@@ -1,14 +1,14 @@
 import streamlit as st
 
 from dashboard.components import tables
-from dashboard.components.messages import empty_state, page_header, require_transfers
+from dashboard.components.messages import empty_state, page_header, require_amounts
 from dashboard.components.queue import LEADS
 from dashboard.components.review import PAGE_ROWS, review_table
 from dashboard.components.transfers import csv_button
 from dashboard.links import link
 from engine.investigate import leads, value_in_words
 
-workspace = require_transfers()
+workspace = require_amounts("Finding leads")
 found = leads(workspace)
 title, actions = st.columns([4, 1])
 with title:

@@ -7,6 +7,7 @@ from dashboard.components.controls import choice
 from dashboard.components.jobs import job_button, job_panel
 from dashboard.components.messages import empty_state, nothing_here, page_header, require_training
 from dashboard.components.scatter import account_scatter, review_selection, select_accounts
+from dashboard.components.words import noun, worded
 from dashboard.state import current_workspace
 from engine.jobs import active_jobs, recent_jobs, start_job
 from engine.ranking import read_maps
@@ -34,12 +35,14 @@ def wait_for_maps(run: Run) -> None:
 
 def choose_step(run: Run, points: pd.DataFrame) -> int:
     fraud_by_step = (points.group == "fraud").groupby(points.step.astype(int)).sum()
-    starts = {step["step"]: step["start"][:10] for step in run.document("steps")}
+    starts = {
+        step["step"]: f", from {step['start'][:10]} UTC" for step in run.document("steps") if step["start"]
+    }
     return st.selectbox(
         "Time step",
         fraud_by_step.index.tolist(),
         index=int(fraud_by_step.argmax()),
-        format_func=lambda step: f"Step {step}, from {starts[step]} UTC",
+        format_func=lambda step: f"Step {step}{starts.get(step, '')}",
         label_visibility="collapsed",
         width=260,
         key="step",
@@ -47,7 +50,9 @@ def choose_step(run: Run, points: pd.DataFrame) -> int:
     )
 
 
-page_header("Maps", "Accounts that behave alike lie close together. Axes and long distances mean nothing.")
+page_header(
+    "Maps", worded("Accounts that behave alike lie close together. Axes and long distances mean nothing.")
+)
 run = require_training()
 maps = read_maps(run)
 if maps is None:
@@ -71,6 +76,6 @@ figure = account_scatter(points, f"{method}_x", f"{method}_y")
 figure.update_xaxes(visible=False).update_yaxes(visible=False)
 key = f"map-{run.id}-{method}-{step}"
 with st.container(border=True):
-    selected = select_accounts(figure, points, key, 420, f"{METHODS[method]} map of accounts")
-    st.caption(CAPTIONS[view])
+    selected = select_accounts(figure, points, key, 420, f"{METHODS[method]} map of {noun()}s")
+    st.caption(worded(CAPTIONS[view]))
 review_selection(selected, key)

@@ -18,28 +18,29 @@ from dashboard.components.messages import (
 from dashboard.components.review import account_columns, review_table
 from dashboard.components.tables import score_column
 from dashboard.components.text import plain
+from dashboard.components.words import is_transaction_graph, noun, worded
 from dashboard.links import link
 from dashboard.state import current_workspace
 from engine.ranking import stored_evaluation
 from engine.store import Run
 from engine.wording import counted, utc
 
-CHANGES = {"new": "New flagged accounts", "risen": "Risen accounts"}
+CHANGES = {"new": f"New flagged {noun()}s", "risen": f"Risen {noun()}s"}
 CHANGES_SHOWN = 500
 
 
 def headline(run: Run, evaluation: dict[str, Any]) -> None:
     summary = run.summary
-    measured = "On labelled accounts, each scored by models that never saw its label."
+    measured = worded("On labelled accounts, each scored by models that never saw its label.")
     figures = [
         ("Average precision", evaluation["ap"], measured),
         ("F1", evaluation["f1"], measured),
-        ("Threshold", summary["threshold"], "Accounts that score this or more are flagged."),
+        ("Threshold", summary["threshold"], worded("Accounts that score this or more are flagged.")),
     ]
     with st.container(horizontal=True):
         for label, value, meaning in figures:
             st.metric(label, None if value is None else f"{value:.3f}", help=meaning, border=True)
-        flagged = f"Flagged, of {counted(summary['accounts'], 'account')}"
+        flagged = f"Flagged, of {counted(summary['accounts'], noun())}"
         st.metric(flagged, f"{summary['flagged']:,} ({summary['flagged_share']:.2%})", border=True)
     st.caption(plain(evaluation["note"]))
     for warning in summary["drift"]:
@@ -48,7 +49,7 @@ def headline(run: Run, evaluation: dict[str, Any]) -> None:
 
 def needs_labels() -> None:
     with empty_state(
-        "Nothing to measure against", "Add known fraud accounts or give verdicts, and train again."
+        "Nothing to measure against", worded("Add known fraud accounts or give verdicts, and train again.")
     ):
         link("data", "Bring data", ":material/upload:")
 
@@ -59,7 +60,9 @@ def over_time(evaluation: dict[str, Any]) -> None:
         return
     with st.container(horizontal=True, vertical_alignment="center"):
         measure = choice("Measure", STEP_MEASURES, key="measure")
-        st.caption("On accounts that each model was not trained on. Click the legend to show more models.")
+        st.caption(
+            worded("On accounts that each model was not trained on. Click the legend to show more models.")
+        )
     step_chart(evaluation["per_step_by_part"], measure)
 
 
@@ -93,11 +96,24 @@ def forward_in_time(trained: Run, evaluation: dict[str, Any]) -> None:
         st.info(plain(forward["note"]), icon=":material/info:")
 
 
+def retraining(evaluation: dict[str, Any]) -> None:
+    job_panel(current_workspace(), ["evaluate"])
+    forward = evaluation["forward"]
+    if forward is None:
+        advice = "Frozen models fail when fraud changes. This retrains the trees before each test step."
+        with empty_state("Not retrained step by step yet", advice, ":material/fast_forward:"):
+            job_button("Retrain before each step", "evaluate", type="primary")
+        return
+    st.caption(plain(forward["note"]))
+    if forward["table"]:
+        measure = choice("Measure", STEP_MEASURES, key="measure")
+        step_chart({"score": evaluation["per_step"], **forward["per_step"]}, measure)
+        measures_table(forward["table"])
+
+
 def changes(run: Run) -> None:
     if run.summary["kind"] != "score":
-        with empty_state(
-            "No new transfers scored", "Add transfers and apply the saved models to see what changed."
-        ):
+        with empty_state("No new data scored", "Add data and apply the saved models to see what changed."):
             link("data", "Apply saved models", ":material/play_arrow:", section="Train")
         return
     changed = run.table("changes").to_pandas()
@@ -134,8 +150,12 @@ evaluation = stored_evaluation(trained)
 headline(latest, evaluation)
 sections = {
     "Over time": lambda: over_time(evaluation),
-    "Held-out accounts": lambda: held_out(evaluation),
-    "Forward in time": lambda: forward_in_time(trained, evaluation),
+    worded("Held-out accounts"): lambda: held_out(evaluation),
+    **(
+        {"Retraining": lambda: retraining(evaluation)}
+        if is_transaction_graph()
+        else {"Forward in time": lambda: forward_in_time(trained, evaluation)}
+    ),
     "Anomaly scores": lambda: anomaly_plot(trained),
     "New and risen": lambda: changes(latest),
     "About this run": lambda: how_it_was_made(latest),

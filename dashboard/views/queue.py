@@ -1,12 +1,12 @@
 import streamlit as st
 
 from dashboard.components import tables
-from dashboard.components.casework import NOUN
 from dashboard.components.messages import empty_state, page_header, require_run
 from dashboard.components.queue import as_parameter, prepare_account_page, queue_filter
 from dashboard.components.review import PAGE_ROWS, account_columns, review_table
 from dashboard.components.text import plain
 from dashboard.components.transfers import csv_button
+from dashboard.components.words import noun
 from dashboard.links import link
 from dashboard.state import current_workspace
 from engine import wording
@@ -18,7 +18,7 @@ title, actions = st.columns([3, 2])
 with title:
     page_header(
         "Queue",
-        f"**{wording.counted(counts['flagged'], f'flagged {NOUN}')}** to review · "
+        f"**{wording.counted(counts['flagged'], f'flagged {noun()}')}** to review · "
         f"{wording.counted(len(standing(workspace).verdicts), 'verdict')} given · "
         f"ranked {plain(wording.utc(run.summary['created']))}",
     )
@@ -29,7 +29,9 @@ only = queue_filter(workspace)
 queue = review_queue(workspace, only)
 if unscored := queue.state.unscored:
     link(
-        "data", f"{wording.counted(unscored, NOUN)} came after this ranking. Score them.", ":material/update:"
+        "data",
+        f"{wording.counted(unscored, noun())} came after this ranking. Score them.",
+        ":material/update:",
     )
 if queue.checked:
     st.caption(
@@ -49,7 +51,7 @@ if not len(queue):
         if filtered
         else "Set the status to All, or try the leads."
     )
-    with empty_state(f"No {NOUN} matches" if filtered else "Nothing is left to review", advice):
+    with empty_state(f"No {noun()} matches" if filtered else "Nothing is left to review", advice):
         link("leads", "Go to the leads", ":material/flag:")
     st.stop()
 
@@ -58,7 +60,7 @@ with footer:
     place = st.empty()
     offset = tables.paged(len(queue), PAGE_ROWS, "page", bind=True)
     accounts = queue.accounts(offset, PAGE_ROWS)
-    place.caption(f"{offset + 1:,} to {offset + len(accounts):,} of {wording.counted(len(queue), NOUN)}")
+    place.caption(f"{offset + 1:,} to {offset + len(accounts):,} of {wording.counted(len(queue), noun())}")
 with table:
     review_table(accounts, "queue", columns=account_columns(queue=as_parameter(only)))
 prepare_account_page()

@@ -1,9 +1,9 @@
 import streamlit as st
 
-from dashboard.components.casework import NOUN
 from dashboard.components.messages import nothing_here, page_header, require_transfers
 from dashboard.components.review import review_table
 from dashboard.components.transfers import csv_button, transfer_table
+from dashboard.components.words import is_transaction_graph, noun, worded
 from dashboard.links import go
 from engine import wording
 from engine.investigate import account_list, search
@@ -14,14 +14,16 @@ text = st.text_input(
     "Search",
     key="q",
     bind="query-params",
-    placeholder="An account, its first characters, a transaction hash, or a pasted list",
+    placeholder="A transaction's id, its first digits, or a pasted list"
+    if is_transaction_graph()
+    else "An account, its first characters, a transaction hash, or a pasted list",
     icon=":material/search:",
     label_visibility="collapsed",
     on_change=st.session_state.update,
     args=[{"search_typed": True}],
 )
 if not text.strip():
-    advice = "Paste a whole tip if you like: every account and transaction hash in it is looked up."
+    advice = "Paste a whole tip if you like: every name and hash in it is looked up."
     nothing_here("Look something up", advice, ":material/search:")
     st.stop()
 
@@ -39,7 +41,7 @@ if found.accounts:
             if found.total > len(found.accounts)
             else ""
         )
-        st.subheader(wording.counted(found.total, NOUN) + shown, anchor=False)
+        st.subheader(wording.counted(found.total, noun()) + shown, anchor=False)
         csv_button("Export CSV", "search", lambda: account_list(workspace, found.accounts))
     review_table(found.accounts, "search")
 if len(found.transfers):
@@ -47,7 +49,7 @@ if len(found.transfers):
     st.subheader(f"{wording.counted(len(found.transfers), 'transfer')} in {transactions}", anchor=False)
     transfer_table(found.transfers, "search_transfers")
 if not found.accounts and found.transfers.empty:
-    advice = "Check the spelling, or bring the account's transfers into this workspace."
+    advice = worded("Check the spelling, or bring the account's transfers into this workspace.")
     nothing_here("Nothing matches", advice, ":material/search_off:")
 elif found.missing:
     st.subheader(f"{len(found.missing):,} not in this workspace", anchor=False)

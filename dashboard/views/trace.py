@@ -4,7 +4,7 @@ import streamlit as st
 
 from dashboard.components.controls import lazy_tabs
 from dashboard.components.exposure import show_exposure
-from dashboard.components.messages import empty_state, nothing_here, page_header, require_transfers
+from dashboard.components.messages import empty_state, nothing_here, page_header, require_amounts
 from dashboard.components.money import results
 from dashboard.components.money.paths import show_paths
 from dashboard.components.money.sankey import show_sankey
@@ -21,7 +21,7 @@ SECTIONS = {
     "Exposure": lambda trace: show_exposure(trace.state.workspace, trace.account),
 }
 
-workspace = require_transfers()
+workspace = require_amounts("Following the money")
 title, actions = st.columns([3, 2], vertical_alignment="center")
 with title:
     page_header("Follow the money")

@@ -4,6 +4,7 @@ from .accounts import activity as activity
 from .accounts import asset_flows as asset_flows
 from .accounts import counterparties as counterparties
 from .accounts import coverage as coverage
+from .accounts import given_features as given_features
 from .accounts import losses_by_victim as losses_by_victim
 from .accounts import score_by_period as score_by_period
 from .accounts import score_history as score_history

@@ -54,6 +54,7 @@ def asset_flows(workspace: WorkspaceLike, account: str) -> pd.DataFrame:
     A chain's own coin that was ever spent never reconciles, since failed transactions cost it unseen fees.
     """
     ledger = Workspace.open(workspace).ledger()
+    ledger.require_amounts("Adding up flows")
     every = brief_legs(ledger, key_of(account))
     legs = every.filter(pc.greater(every["amount"], 0))
     totals = asset_totals(ledger, legs, ["outgoing"])
@@ -121,6 +122,15 @@ def activity(workspace: WorkspaceLike, account: str, most_periods: int = 90) -> 
     return period, pd.DataFrame({"start": bounds[:-1], "received": np.diff(rows) - sent, "sent": sent})
 
 
+def given_features(workspace: WorkspaceLike, transaction: str) -> pd.DataFrame:
+    """Columns feature and value, for a node of a transaction graph. Empty for anything else."""
+    ledger = Workspace.open(workspace).ledger()
+    if not ledger.is_transaction_graph or transaction not in ledger:
+        return pd.DataFrame(columns=["feature", "value"])
+    values = ledger.given_features[ledger.rows(keys_of([transaction]))[0]]
+    return pd.DataFrame({"feature": ledger.given_feature_names, "value": values})
+
+
 def score_history(workspace: WorkspaceLike, account: str) -> pd.DataFrame:
     """A row for each run that scored the account, oldest first: run, created, score, rank."""
     rows = [
@@ -138,7 +148,11 @@ def score_by_period(workspace: WorkspaceLike, account: str) -> pd.DataFrame:
     """
     workspace = Workspace.open(workspace)
     run = latest_training(workspace) if workspace.latest_run() else None
-    if run is None or not (run.folder / "step_scores.arrow").exists():
+    if (
+        run is None
+        or workspace.ledger().is_transaction_graph
+        or not (run.folder / "step_scores.arrow").exists()
+    ):
         return pd.DataFrame(columns=["start", "score"])
     scores = run.table("step_scores")
     own = scores.filter(pc.equal(scores["key"], key_of(account))).to_pandas()

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from engine.errors import LedgerhoundError
 from engine.investigate.spreadsheet import write_csv
 from engine.investigate.standings import Standing, standing
-from engine.store import Casebook, Workspace, WorkspaceLike
+from engine.store import Casebook, Workspace, WorkspaceLike, steps_of_times
 
 CHUNK_ROWS = 500_000
 _SCORE_COLUMNS = ["contrastive_score", "temporal_score", "anomaly_score", "reasons"]
@@ -42,6 +42,7 @@ def ranking_chunks(state: Standing, rows: np.ndarray) -> Iterator[pa.Table]:
             | {"flagged": state.flagged(keys), "label": state.labels_of(keys)}
             | {name: scores[name] for name in _SCORE_COLUMNS}
             | {"verdict": state.verdicts_of(keys), "thin_history": scores["thin"]}
+            | state.step_column(keys)
         )
 
 
@@ -59,9 +60,8 @@ def case_list(workspace: WorkspaceLike, cases: Iterable[int] | None = None) -> p
 def account_list(workspace: WorkspaceLike, accounts: Iterable[str]) -> pd.DataFrame:
     """Where each of these accounts stands, whether or not a run has scored it."""
     described = standing(workspace).describe(accounts)
-    return described[
-        ["rank", "score", "flagged", "label", "verdict", "verdict_reason", "reasons"]
-    ].reset_index()
+    columns = ["rank", "score", "flagged", "label", "verdict", "verdict_reason", "reasons", "step"]
+    return described.filter(columns).reset_index()
 
 
 def transfer_list(transfers: pd.DataFrame) -> pd.DataFrame:
@@ -86,7 +86,12 @@ def _transfers(workspace: Workspace) -> Iterator[pa.Table]:
         order = pc.sort_indices(sent, [(name, "ascending") for name in ("timestamp", "block", "position")])
         for start in range(0, max(len(sent), 1), CHUNK_ROWS):
             transfers = ledger.describe(sent.take(order[start : start + CHUNK_ROWS]))
-            yield pa.Table.from_pandas(transfer_list(transfers), preserve_index=False)
+            listed = _edge_list(transfers) if ledger.is_transaction_graph else transfer_list(transfers)
+            yield pa.Table.from_pandas(listed, preserve_index=False)
+
+
+def _edge_list(edges: pd.DataFrame) -> pd.DataFrame:
+    return edges[["sender", "receiver"]].assign(step=steps_of_times(edges.timestamp))
 
 
 def _first(chunks: Iterable[pa.Table], rows: int) -> Iterator[pa.Table]:

@@ -46,6 +46,7 @@ class EgoGraph:
     hidden: dict[str, int]  # transfers of the opened accounts that are left out: call, dust, spam, filtered
     more_centres: int
     only: TransferFilter
+    of_transactions: bool  # so its edges have neither amounts nor times
 
 
 class _Side(NamedTuple):
@@ -158,6 +159,7 @@ def ego_graph(workspace: WorkspaceLike, view: GraphView) -> EgoGraph:
         hidden={cause: count for cause, count in hidden.items() if count},
         more_centres=max(len(centres) - MAX_CENTRES, 0),
         only=view.only,
+        of_transactions=ledger.is_transaction_graph,
     )
 
 
@@ -173,7 +175,7 @@ def time_slices(
     ledger = standing(workspace).ledger
     legs = brief_legs(ledger, *sorted(map(key_of, view.accounts[:MAX_CENTRES])))
     times = np.sort(view.only.split(ledger, legs)[0]["timestamp"].to_numpy(), kind="stable")
-    if len(times) == 0:
+    if len(times) == 0 or ledger.is_transaction_graph:
         return []
     pauses = np.diff(times).astype(np.float64)
     cuts = np.sort(largest_first(pauses, min(most - 1, int(np.sqrt(len(pauses))))))

@@ -97,6 +97,12 @@ class Standing:
     def verdicts_of(self, keys: Keys) -> pa.Array:
         return _look_up(self.verdicts.verdict, keys, pa.string())
 
+    def step_column(self, keys: Keys) -> dict[str, pa.Array]:
+        """The column `step` in a transaction graph, and no column elsewhere."""
+        if not self.ledger.is_transaction_graph:
+            return {}
+        return {"step": _take(pa.array(self.ledger.steps, pa.int64()), self.ledger.rows(keys))}
+
     def describe(self, accounts: Iterable[str]) -> pd.DataFrame:
         """A row for each of a screenful of accounts, indexed by name, with nulls for what is unknown.
 
@@ -110,6 +116,7 @@ class Standing:
         columns = {
             **{name: _take(scores[name], score_rows) for name in _SCORE_COLUMNS},
             **{name: _take(self.ledger.accounts[name], account_rows) for name in _ACTIVITY_COLUMNS},
+            **self.step_column(keys),
             "label": self.labels_of(keys),
             "verdict": self.verdicts_of(keys),
             "verdict_reason": _look_up(self.verdicts.reason, keys, pa.string()),
@@ -133,6 +140,13 @@ class Standing:
 def standing(workspace: WorkspaceLike) -> Standing:
     workspace = Workspace.open(workspace)
     return _standing(workspace, workspace.ledger(), workspace.latest_run(), Casebook(workspace).revision())
+
+
+def money_standing(workspace: WorkspaceLike, purpose: str) -> Standing:
+    """`standing`, for a purpose that a transaction graph cannot serve."""
+    state = standing(workspace)
+    state.ledger.require_amounts(purpose)
+    return state
 
 
 _standing = lru_cache(maxsize=4)(Standing)

@@ -37,6 +37,7 @@ class QueueFilter:
     asset: str | None = None
     red_flag: str | None = None  # a key of `RED_FLAGS`
     name: str = ""  # a prefix, or a shortened name
+    step: int | None = None  # in a transaction graph
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,6 +103,8 @@ def _queue(state: Standing, only: QueueFilter) -> Queue:
         ]
         wanted &= last_seen >= instant(only.since or date.min)
         wanted &= last_seen < instant(only.until or date.max) + np.timedelta64(1, "D")
+    if only.step and ledger.is_transaction_graph:
+        wanted &= ledger.steps[ledger.rows(keys)] == only.step
     if only.name.strip():
         wanted &= name_matches(scores["account"], only.name.strip())
     rows = state.ranked_rows[wanted[state.ranked_rows]]
@@ -155,6 +158,8 @@ def _with_status(state: Standing, status: str) -> NDArray[np.bool_]:
 
 @lru_cache(maxsize=32)
 def _received(ledger: Ledger, keys: tuple[int, ...]) -> pd.Series:
+    if ledger.is_transaction_graph:
+        return pd.Series(dtype="str")
     legs, _ = PAYMENTS.split(ledger, brief_legs(ledger, *keys))
     legs = legs.filter(pc.and_not(pc.not_equal(legs["account"], legs["counterparty"]), legs["outgoing"]))
     return group_totals(asset_totals(ledger, legs, ["account"]), ["account"]).set_index("account").moved

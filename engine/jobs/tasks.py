@@ -49,16 +49,16 @@ def _prices(workspace: Workspace, progress: Progress, **arguments: Any) -> list[
     return collect_prices(workspace, progress=progress, **arguments)
 
 
-def _train(workspace: Workspace, progress: Progress) -> list[str]:
-    from engine.ranking import train
+def _train(workspace: Workspace, progress: Progress, **settings: Any) -> list[str]:
+    from engine.ranking import Settings, train
 
-    return _run_report(train(workspace, progress=progress))
+    return _run_report(train(workspace, Settings().changed(settings), progress=progress), workspace)
 
 
 def _score(workspace: Workspace, progress: Progress) -> list[str]:
     from engine.ranking import score
 
-    return _run_report(score(workspace, progress=progress))
+    return _run_report(score(workspace, progress=progress), workspace)
 
 
 def _evaluate(workspace: Workspace, progress: Progress) -> list[str]:
@@ -77,8 +77,9 @@ def _maps(workspace: Workspace, progress: Progress, run_id: str) -> list[str]:
     return []
 
 
-def _run_report(run: "Run") -> list[str]:
-    return [f"{counted(run.summary['accounts'], 'account')} ranked, {run.summary['flagged']:,} flagged."]
+def _run_report(run: "Run", workspace: Workspace) -> list[str]:
+    ranked = counted(run.summary["accounts"], workspace.ledger().noun)
+    return [f"{ranked} ranked, {run.summary['flagged']:,} flagged."]
 
 
 TASKS = {

@@ -49,8 +49,9 @@ def _explain(ledger: Ledger, run: Run, account: str) -> Explanation:
         if run.scores["score"][row].as_py()
         else []
     )
-    evidence = _Evidence(ledger, run, recipe, graph, row)
-    reasons = [replace(reason, evidence=evidence.ids(reason.shown_by)) for reason in reasons]
+    if not ledger.is_transaction_graph:
+        evidence = _Evidence(ledger, run, recipe, graph, row)
+        reasons = [replace(reason, evidence=evidence.ids(reason.shown_by)) for reason in reasons]
     if recipe.fusion is None:
         return Explanation(reasons, {"anomaly": 1.0}, *_nothing())
     raised = graph.kept["contributions"][row].astype(float).clip(min=0)

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from engine.errors import LedgerhoundError
 from engine.graph import Exposure, GivenGraph, Graph, Unit, from_signed_log
 from engine.ranking import transaction_phrases
 from engine.ranking.fusion import PARTS
@@ -75,6 +76,8 @@ class Reasoner:
         weights = dict(zip(PARTS, self.recipe.fusion.weights[fold], strict=True))
         exposure = Exposure(graph.links, graph.kept).view(fold % GROUPS)
         names, table = scoring_table(graph, exposure, rows, fold)
+        if len(names) != models.trees.booster.num_feature():
+            raise LedgerhoundError("This ranking was made by another version of Ledgerhound. Train again.")
         attributions = weights["trees"] * models.trees.attributions(table)
         attributions += weights["linear"] * models.linear.attributions(table)
         # The models saw eight folds' labels. The analyst is told the whole count.

@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from engine.errors import LedgerhoundError
 from engine.store.assets import USAGE_COLUMNS, Kind, asset_usage, classify, holdings_of, profile_assets
 from engine.store.files import read_segment, read_table
 from engine.store.keys import Keys, find, keys_of, partition_of, reference_keys
@@ -71,6 +72,13 @@ class Ledger:
     def noun(self) -> str:
         """What to call one of the things that are scored."""
         return "transaction" if self.is_transaction_graph else "account"
+
+    def require_amounts(self, purpose: str) -> None:
+        if self.is_transaction_graph:
+            raise LedgerhoundError(
+                f"{purpose} needs amounts and account histories. This workspace is a graph of transactions "
+                "with given features, and has neither."
+            )
 
     @cached_property
     def steps(self) -> NDArray[np.int16]:

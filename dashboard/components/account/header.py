@@ -10,6 +10,7 @@ from dashboard.components.casework import current_casebook, done, verdict_contro
 from dashboard.components.collecting import fetch_account
 from dashboard.components.queue import neighbours
 from dashboard.components.text import address, plain
+from dashboard.components.words import is_transaction_graph
 from dashboard.links import go, link
 from engine import wording
 from engine.investigate import explorer_links, service_names, services, standing, summarise
@@ -26,7 +27,8 @@ def show(subject: Subject) -> None:
             address(subject.account, large=True)
             _badges(subject)
             st.space("stretch")
-            _links(subject)
+            if not is_transaction_graph():
+                _links(subject)
             _steps(subject)
         st.markdown(" &nbsp;·&nbsp; ".join(_facts(subject)))
         with st.container(horizontal=True, gap="xsmall"):
@@ -51,8 +53,12 @@ def _badges(subject: Subject) -> None:
 def _facts(subject: Subject) -> list[str]:
     facts = summarise(subject.workspace, [subject.account]).iloc[0]
     scored = pd.notna(facts.score)
+    score = f"Score **{facts.score:.3f}**, rank {facts['rank']:,}" if scored else "Not scored yet"
+    if is_transaction_graph():
+        funding = f"Funded by {wording.counted(facts.received, 'transaction')}, funds {facts.sent:,}"
+        return [score, f"Step {facts.step}", funding]
     return [
-        f"Score **{facts.score:.3f}**, rank {facts['rank']:,}" if scored else "Not scored yet",
+        score,
         f"Received **{plain(facts.at_stake)}**" if pd.notna(facts.at_stake) else "Received no payment",
         f"{wording.counted(facts.received, 'transfer')} in, {facts.sent:,} out",
         f"Active {facts.first_seen:%Y-%m-%d} to {facts.last_seen:%Y-%m-%d} UTC",

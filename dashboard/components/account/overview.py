@@ -13,6 +13,7 @@ from dashboard.components.account import Subject
 from dashboard.components.charts import show_chart
 from dashboard.components.text import plain
 from dashboard.components.transfers import transfer_table
+from dashboard.components.words import is_transaction_graph, worded
 from dashboard.links import link
 from engine import palette, wording
 from engine.investigate import activity, coverage, red_flags, score_by_period, score_history, transfers_by_id
@@ -29,14 +30,21 @@ _PARTS = {
 
 def show(subject: Subject) -> None:
     explanation = explain(subject.workspace, subject.account) if pd.notna(subject.facts.score) else None
+    has_history = not is_transaction_graph()
     grounds, context = st.columns([3, 2], gap="medium")
     with grounds, st.container(gap="xsmall"):
         _reasons(subject, explanation)
-        _red_flags(subject)
+        if has_history:
+            _red_flags(subject)
+        else:
+            st.caption(
+                "Red flags, victims and exposure need amounts and histories, which this workspace lacks."
+            )
         if explanation:
             _weighed_most(explanation)
     with context, st.container(gap="xsmall"):
-        _activity(subject)
+        if has_history:
+            _activity(subject)
         if explanation and len(explanation.similar):
             st.subheader("Similar known fraud", anchor=False)
             columns = {"account": tables.Account(), "similarity": _share_column("Similarity")}
@@ -44,7 +52,8 @@ def show(subject: Subject) -> None:
                 explanation.similar.set_index("account", drop=False), columns, "account_similar"
             )
         _scores(subject)
-        link("groups", "Accounts linked to it", ":material/hub:", account=subject.account)
+        if has_history:
+            link("groups", "Accounts linked to it", ":material/hub:", account=subject.account)
 
 
 def _reasons(subject: Subject, explanation: Explanation | None) -> None:
@@ -53,7 +62,7 @@ def _reasons(subject: Subject, explanation: Explanation | None) -> None:
         link("data", "It has no score yet. Train or score this workspace.", ":material/play_arrow:")
         return
     if not explanation.reasons:
-        st.caption("Nothing in its history points to fraud.")
+        st.caption("Nothing about it points to fraud.")
         return
     with st.container(border=True, gap="xsmall"):
         for number, reason in enumerate(explanation.reasons):
@@ -64,7 +73,7 @@ def _reasons(subject: Subject, explanation: Explanation | None) -> None:
     shares = pd.Series(explanation.shares).groupby(lambda part: _PARTS.get(part, _OWN_BEHAVIOUR)).sum()
     named = [f"{what} ({share:.0%})" for what, share in shares.nlargest().items() if share >= 0.005]
     if named:
-        st.caption(f"Raised by {', '.join(named)}.")
+        st.caption(worded(f"Raised by {', '.join(named)}."))
 
 
 def _red_flags(subject: Subject) -> None:
@@ -103,7 +112,7 @@ def _evidence(account: str, label: str, count: int, transfers: pd.DataFrame) -> 
 
 def _weighed_most(explanation: Explanation) -> None:
     others, slices = explanation.counterparties, explanation.slices
-    if slices.empty:
+    if slices.empty and others.empty:
         return
     st.subheader("What weighed most", anchor=False)
     columns = {"account": tables.Account("Counterparty"), "weight": _share_column("Weight")}
@@ -115,7 +124,8 @@ def _weighed_most(explanation: Explanation) -> None:
         "transfers": tables.count_column("Transfers"),
         "weight": _share_column("Weight"),
     }
-    tables.show_table(slices, columns, "account_slices")
+    if len(slices):
+        tables.show_table(slices, columns, "account_slices")
 
 
 def _activity(subject: Subject) -> None:

@@ -66,7 +66,7 @@ class GraphCanvas {
         swatch.style.background = colour;
         return element("span", {}, swatch, words);
       }),
-      element("span", {}, "Senders left, receivers right. Width shows value."),
+      element("span", {}, `Senders left, receivers right.${drawing.edges.some((edge) => edge.sender) ? " Width shows value." : ""}`),
     );
     this.stage.ariaLabel = `Graph of ${drawing.nodes.filter((node) => !isRemainder(node)).length} accounts`;
     this.notes.textContent = drawing.notes.join(" ");
@@ -112,7 +112,7 @@ class GraphCanvas {
         navigator.clipboard && button("Copy", () => navigator.clipboard.writeText(node.account)),
       ]);
     } else if (edge?.sections) {
-      this.describe(edge, event, [transfers && button("Show transfers", () => transfers(edge))]);
+      this.describe(edge, event, [transfers && edge.sender && button("Show transfers", () => transfers(edge))]);
     }
   }
 

@@ -32,7 +32,8 @@ class Drawing(TypedDict):
 
 def draw_graph(graph: EgoGraph) -> Drawing:
     accounts = {str(account): node for account, node in graph.nodes.to_dict("index").items()}
-    nodes, edges = [_node(account, node) for account, node in accounts.items()], _edges(graph)
+    nodes = [_node(account, node) for account, node in accounts.items()]
+    edges = _bare_edges(graph) if graph.of_transactions else _edges(graph)
     for account, node in accounts.items():
         for side, noun in _SIDES.items():
             if node["expanded"] and (count := node[f"more_{noun}s"]):
@@ -60,12 +61,14 @@ def _node(account: str, node: dict[Hashable, Any]) -> Record:
     more = {noun: count for noun in _SIDES.values() if (count := node[f"more_{noun}s"])}
     if more and not node["expanded"]:
         caption = f"{caption} · {sum(more.values()):,} more"
+    is_transaction = "step" in node
+    dealing = "edge" if is_transaction else "transfer"
     facts = [
         f"{status.capitalize()}, {score}",
         *([f"Service: {service}. Hops stop here."] if service else []),
-        f"{wording.counted(node['received'], 'transfer')} in, {node['sent']:,} out",
+        f"{wording.counted(node['received'], dealing)} in, {node['sent']:,} out",
         *(f"{wording.counted(count, noun)} not drawn" for noun, count in more.items()),
-        f"Last active {wording.utc(node['last_seen'])}",
+        f"Step {node['step']}" if is_transaction else f"Last active {wording.utc(node['last_seen'])}",
     ]
     return {
         "id": _id("account", account),
@@ -77,6 +80,19 @@ def _node(account: str, node: dict[Hashable, Any]) -> Record:
         "sections": [[account, *facts]],  # what a click shows: each a heading and its lines
         "expandable": (node["more_senders"], node["more_receivers"]) != (0, 0),
     }
+
+
+def _bare_edges(graph: EgoGraph) -> list[Record]:
+    return [
+        {
+            "id": _id("funds", sender, receiver),
+            "from": _id("account", sender),
+            "to": _id("account", receiver),
+            "width": THINNEST,
+            "sections": [[f"{wording.short(sender)} → {wording.short(receiver)}", "Output spent"]],
+        }
+        for sender, receiver in zip(graph.edges.sender, graph.edges.receiver, strict=True)
+    ]
 
 
 def _edges(graph: EgoGraph) -> list[Record]:
@@ -122,10 +138,14 @@ def _notes(graph: EgoGraph) -> Iterator[str]:
     if filters := graph.only.in_words():
         yield filters
     more = {noun: int(graph.nodes[f"more_{noun}s"].sum()) for noun in _SIDES.values()}
-    rest = [wording.counted(count, f"smaller {noun}") for noun, count in more.items() if count]
+    rest = [
+        wording.counted(count, f"more {noun}" if graph.of_transactions else f"smaller {noun}")
+        for noun, count in more.items()
+        if count
+    ]
     if rest:
         yield f"Not drawn: {' and '.join(rest)}."
     if graph.more_centres:
-        yield f"Not drawn: {graph.more_centres:,} more of the chosen accounts."
+        yield f"Not drawn: {graph.more_centres:,} more of those chosen."
     if graph.hidden:
         yield hidden_in_words(graph.hidden)

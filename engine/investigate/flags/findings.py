@@ -14,7 +14,7 @@ from engine.investigate.funds.moves import account_names, described, transfer_co
 from engine.investigate.funds.tracing import key_in
 from engine.investigate.parties.histories import collected
 from engine.investigate.parties.services import declared_services
-from engine.investigate.standings import standing
+from engine.investigate.standings import money_standing
 from engine.store import Keys, Ledger, Run, Workspace, WorkspaceLike, key_of
 
 RED_FLAG_DEPTH = 2_000
@@ -76,7 +76,7 @@ class RedFlags:
 
 def red_flags(workspace: WorkspaceLike, account: str) -> RedFlags:
     """A declared service gets only the benign ones: its customers' patterns are not its own."""
-    state = standing(workspace)
+    state = money_standing(workspace, "Checking red flags")
     activity = Activity(state, np.array([key_in(state, account)]))
     is_service = key_of(account) in declared_services(state).index
     found = []
@@ -91,7 +91,7 @@ def keys_with_red_flag(workspace: WorkspaceLike, flag: str, among: Keys) -> Keys
     """Those of `among` that show one of `RED_FLAGS`, in the same order. Answers are remembered."""
     if flag not in _FLAGS:
         raise LedgerhoundError(f"{flag!r} is not a red flag. Choose from {', '.join(_FLAGS)}.")
-    state = standing(workspace)
+    state = money_standing(workspace, "Checking red flags")
     services = declared_services(state).index
     answers = _answers(state.ledger, state.run, services.to_numpy().tobytes(), flag)
     new = np.array([key for key in among.tolist() if key not in answers], np.int64)

@@ -9,7 +9,7 @@ from engine.investigate.funds.moves import account_names, payments
 from engine.investigate.funds.traces import Ending
 from engine.investigate.funds.tracing import Tracer, own_moves
 from engine.investigate.parties.services import declared_services
-from engine.investigate.standings import Standing, standing
+from engine.investigate.standings import Standing, money_standing
 from engine.store import Keys, WorkspaceLike, key_of
 
 EXPOSURE_BREADTH = 60
@@ -34,7 +34,7 @@ class Exposure:
 
 def exposure(workspace: WorkspaceLike, account: str, hops: int = 3) -> Exposure:
     """Dust and spam are left out, and nothing is followed through a service."""
-    state = standing(workspace)
+    state = money_standing(workspace, "Exposure")
     moves = own_moves(state, account)
     fraud = np.setdiff1d(state.known_fraud, [*declared_services(state).index, key_of(account)])
     totals, sources = [], []

@@ -18,7 +18,7 @@ from engine.investigate.funds.pools import Pools
 from engine.investigate.funds.traces import Ending, Trace
 from engine.investigate.parties.histories import collected
 from engine.investigate.parties.services import declared_services, sort_out_services
-from engine.investigate.standings import Standing, standing
+from engine.investigate.standings import Standing, money_standing
 from engine.investigate.transfers import asset_keys, instant
 from engine.store import Keys, Kind, Ledger, WorkspaceLike, key_of
 
@@ -65,7 +65,7 @@ def trace(
     if hops < 1 or breadth < 1:
         raise LedgerhoundError("A trace needs at least one hop, and at least one account in each.")
     source = _Source(account, backward, tuple(transfers), start, end, asset)
-    return _trace(standing(workspace), source, hops, breadth)
+    return _trace(money_standing(workspace, "Tracing"), source, hops, breadth)
 
 
 def starting_assets(
@@ -78,7 +78,7 @@ def starting_assets(
     end: datetime | None = None,
 ) -> dict[str, bool]:
     """The assets that such a trace would start from, the largest first, and whether each is priced."""
-    state = standing(workspace)
+    state = money_standing(workspace, "Tracing")
     chosen = _Source(account, backward, tuple(transfers), start, end).moves(state)
     chosen = chosen.assign(size=chosen["size"] * (chosen.kind == Kind.PAYMENT), priced=chosen.value_usd > 0)
     assets = chosen.groupby("asset").agg(size=("size", "sum"), priced=("priced", "all"))

@@ -12,7 +12,7 @@ from engine.investigate.funds.moves import account_names, described
 from engine.investigate.grouping.behaviour import behaviour_clusters
 from engine.investigate.grouping.links import find_links
 from engine.investigate.parties.services import declared_services, is_suspect
-from engine.investigate.standings import Standing, listed_labels, standing
+from engine.investigate.standings import Standing, listed_labels, money_standing
 from engine.store import Casebook, Keys, Ledger, Run, WorkspaceLike, keys_of
 from engine.wording import amount, counted, short
 
@@ -80,7 +80,7 @@ class Group:
 
 def groups(workspace: WorkspaceLike) -> list[Group]:
     """Linked groups, then behaviour clusters; within each, those with most left to review come first."""
-    return _groups(standing(workspace))
+    return _groups(money_standing(workspace, "Finding groups"))
 
 
 def groups_of(workspace: WorkspaceLike, account: str) -> list[Group]:

@@ -10,7 +10,7 @@ from engine.investigate.parties.histories import collected
 from engine.investigate.parties.senders import id_lists
 from engine.investigate.parties.services import declared_services, find_services, is_suspect
 from engine.investigate.sizes import sizes
-from engine.investigate.standings import Standing, listed_labels, standing
+from engine.investigate.standings import Standing, listed_labels, money_standing
 from engine.store import Keys, Ledger, Run, WorkspaceLike
 
 _ACCOUNTS_AT_ONCE = 5_000
@@ -23,7 +23,7 @@ def leads(workspace: WorkspaceLike, limit: int = 500) -> pd.DataFrame:
     Columns: account, asset and amount (of the asset that counts most), value_usd (of all, NaN if any is
     unpriced), other_assets, sources (how many paid), source (the one that paid most), last, evidence.
     """
-    return _leads(standing(workspace), limit).copy()
+    return _leads(money_standing(workspace, "Finding leads"), limit).copy()
 
 
 @lru_cache(maxsize=4)

@@ -21,7 +21,7 @@ from engine.investigate.parties.services import (
     is_suspect,
 )
 from engine.investigate.parties.tags import CHAIN_KINDS
-from engine.investigate.standings import Standing, standing
+from engine.investigate.standings import Standing, money_standing
 from engine.store import Kind, WorkspaceLike
 
 TOP_UP_SHARE_OF_TYPICAL = 0.25
@@ -38,7 +38,7 @@ def victims(workspace: WorkspaceLike, account: str, limit: int = 5_000) -> pd.Da
     Columns: account, role, asset, sent, returned (to it, in the same asset), loss (victims only), value_usd
     (of what was not returned), transfers, first, last, evidence (transfer ids).
     """
-    state = standing(workspace)
+    state = money_standing(workspace, "Finding victims")
     moves = own_moves(state, account)
     received = roles(state, moves)
     by = ["counterparty", "asset", "role"]

@@ -86,6 +86,8 @@ def _grounds(workspace: Workspace, account: str) -> list[_Ground]:
         )
         for reason in (explanation.reasons if explanation else [])
     ]
+    if workspace.ledger().is_transaction_graph:
+        return reasons
     flags = [
         _Ground(
             f"{'Context' if finding.benign else 'Red flag'}: {finding.title}. {finding.text}",
@@ -102,6 +104,8 @@ def _provenance(workspace: Workspace) -> dict[str, Any]:
     return {
         "run": workspace.latest_run(),
         "data_hash": ledger.data_hash,
+        "noun": ledger.noun,
+        "has_amounts": not ledger.is_transaction_graph,
         "simulated": ledger.manifest.simulated,
         "written": datetime.now(UTC),
         "version": __version__,
