@@ -8,7 +8,7 @@ import streamlit as st
 from dashboard.components import tables
 from dashboard.components.messages import nothing_here
 from dashboard.components.text import plain
-from dashboard.components.words import noun
+from dashboard.components.words import noun, worded
 from dashboard.state import current_user, current_workspace
 from engine import wording
 from engine.store import Casebook
