@@ -3,6 +3,7 @@ import pytest
 from engine.ingest import ingest
 from engine.ranking import Settings, train
 from engine.store import Workspace
+from tests.dashboard.conftest import visit as visit
 from tests.elliptic.graphs import made_up_graph, write_graph
 
 
