@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import pairwise
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,7 +40,7 @@ class Graph:
     scratch: Arrays
 
     @classmethod
-    def inside(cls, folder: Path) -> "Graph":
+    def inside(cls, folder: Path) -> Self:
         return cls(Arrays(folder / "graph"), Arrays(folder / "scratch"))
 
     def __len__(self) -> int:

@@ -53,7 +53,7 @@ def retrain_each_step(
     known = _Labelled(label_free_columns(graph, rows)[1], labels[rows], steps[rows], settings)
     jury = Jury.of(split.test, "labelled")
     tested = np.unique(steps[jury.rows]).tolist()
-    scores = {name: np.zeros(len(labels)) for name in ("frozen", "retrained")}
+    scores: dict[str, Floats] = {name: np.zeros(len(labels)) for name in ("frozen", "retrained")}
     progress("Retraining before each step", 0)
     with workers() as threads:
         frozen = threads.submit(

@@ -1,6 +1,7 @@
 """Everything that decides a run's scores, apart from the data."""
 
 import tomllib
+from collections.abc import Callable
 from dataclasses import dataclass, field, fields, is_dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -49,7 +50,7 @@ class Settings:
         """Read a TOML file. Its `preset` ("paper" or "quick") is the base that its other keys change."""
         try:
             changes = tomllib.loads(Path(path).read_text("utf-8-sig"))
-            presets = {"default": cls, "paper": cls.paper, "quick": cls.quick}
+            presets: dict[str, Callable[[], Self]] = {"default": cls, "paper": cls.paper, "quick": cls.quick}
             preset = str(changes.pop("preset", "default"))
             if preset not in presets:
                 raise LedgerhoundError(f"preset must be one of {', '.join(presets)}, not {preset!r}")
@@ -78,7 +79,7 @@ def _changed(settings: Any, changes: dict[str, Any], prefix: str) -> Any:
         value = float(value) if kind is float and type(value) is int else value
         if type(value) is not kind:
             raise LedgerhoundError(f"{prefix}{name} must be of type {kind.__name__}, not {value!r}")
-        if kind in (int, float):
+        if isinstance(value, int | float) and kind is not bool:
             too_low = value < 0 if name in _MAY_BE_ZERO else value <= 0
             if too_low or not value < (1 if name in _SHARES else 2**31):
                 raise LedgerhoundError(f"{prefix}{name} cannot be {value}")

@@ -22,7 +22,7 @@ LOCAL_FEATURES, AGGREGATE_FEATURES = 93, 72
 MAX_STEP = 1000
 UNUSED = "unused"
 
-_KINDS = {
+_KINDS: dict[tuple[str, ...], str] = {
     ("txid1", "txid2"): "edges",
     ("txid", "class"): "classes",
     # Steps without features, and Elliptic++'s wallets.
@@ -32,7 +32,7 @@ _KINDS = {
     ("inputaddress", "txid"): UNUSED,
     ("txid", "outputaddress"): UNUSED,
 }
-_WIDE_KINDS = {("txid", "timestep"): "features", ("address", "timestep"): UNUSED}
+_WIDE_KINDS: dict[tuple[str, ...], str] = {("txid", "timestep"): "features", ("address", "timestep"): UNUSED}
 _LABELS = {"1": 1, "2": 0, "3": None, "unknown": None}
 _NUMBERS = re.compile(r"\d+,\d+(,[-+.\deE]*)+")
 _FIRST_LINE_BYTES = 1 << 16
