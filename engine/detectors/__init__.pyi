@@ -6,6 +6,9 @@ from .base import load_state as load_state
 from .base import save_state as save_state
 from .boosted import BoostedTrees as BoostedTrees
 from .contrastive.encoder import Encoder as Encoder
+from .contrastive.levels import embed_everyone as embed_everyone
+from .contrastive.levels import encode_from as encode_from
+from .contrastive.levels import level_rows as level_rows
 from .contrastive.training import fit_encoder as fit_encoder
 from .forest import Forest as Forest
 from .linear import Linear as Linear

@@ -42,7 +42,7 @@ class Forest:
         """The WAX paper's random forest (section 3.6), giving the share of fraud."""
         from sklearn.ensemble import RandomForestClassifier
 
-        # The encoder has already parted these very examples. Small leaves would all say 0 or 1 and rank nothing.
+        # The encoder has already parted these examples. Small leaves would say 0 or 1 and rank nothing.
         forest = RandomForestClassifier(
             trees,
             max_features=2,
@@ -56,14 +56,14 @@ class Forest:
         return cls.of(fitted, [tree.value[:, 0, 1] for tree in fitted])
 
     def score(self, inputs: NDArray[np.float32]) -> NDArray[np.float64]:
-        arrays = (np.require(array, requirements=["C", "W"]) for array in asdict(self).values())
+        arrays = (np.require(array, requirements=["C", "W"]) for array in vars(self).values())
         return _mean_leaf(np.ascontiguousarray(inputs, np.float32), *arrays)
 
     def state(self) -> State:
         return asdict(self)
 
 
-# The arrays may come from someone else's workspace: indices are checked, and children must follow their parent.
+# The arrays may come from a stranger's workspace: indices are checked, and children must follow their parent.
 @numba.njit(cache=True, nogil=True, boundscheck=True)
 def _mean_leaf(
     inputs: NDArray,

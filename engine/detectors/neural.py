@@ -15,6 +15,8 @@ from engine.errors import LedgerhoundError
 
 Bundle = TypeVar("Bundle", bound=tuple)
 
+_MARKED_SPAN = 32  # sorting one node costs about as much as scanning this many marks
+
 
 def pick_device(name: str) -> str:
     if name not in ("auto", "cpu", "cuda"):
@@ -37,14 +39,14 @@ def single_threaded() -> Iterator[None]:
 
 @contextmanager
 def seeded(seed: int) -> Iterator[None]:
-    """Seed torch's global generator, which layers use to initialise themselves, and put it back afterwards."""
+    """Seed torch's global generator, which layers use to initialise themselves, and then put it back."""
     with GLOBAL_GENERATORS, torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
         yield
 
 
 def on_device(arrays: Bundle, device: str = "cpu") -> Any:
-    """A named tuple of arrays as one of tensors: in the GPU's memory if they fit, else sharing the arrays'."""
+    """A named tuple of arrays as one of tensors: on the GPU if they fit, else sharing the arrays' memory."""
     if device != "cpu" and sum(array.nbytes for array in arrays) > torch.cuda.mem_get_info()[0] / 8:
         device = "cpu"
     return type(arrays)(*(torch.as_tensor(array, device=device) for array in arrays))
@@ -54,6 +56,18 @@ def gather(table: Tensor, rows: Tensor) -> Tensor:
     """Rows of a table that may live on another device, on the device of `rows`."""
     found = table.index_select(0, rows.reshape(-1).to(table.device))
     return found.to(rows.device).view(*rows.shape, *table.shape[1:])
+
+
+def distinct(nodes: Tensor) -> tuple[Tensor, Tensor]:
+    """`torch.unique` with its inverse. Nodes that lie close together are marked in a table, not sorted."""
+    low, high = map(int, nodes.aminmax()) if nodes.numel() else (0, 0)
+    if high - low >= _MARKED_SPAN * nodes.numel():
+        return torch.unique(nodes, return_inverse=True)
+    offsets = nodes - low
+    marks = torch.zeros(high - low + 1, dtype=torch.bool, device=nodes.device)
+    found = marks.index_fill_(0, offsets.reshape(-1), True).nonzero().squeeze(1)
+    places = nodes.new_empty(len(marks)).index_copy_(0, found, torch.arange(len(found), device=nodes.device))
+    return found + low, gather(places, offsets)
 
 
 class Standardise(nn.Module):
@@ -73,7 +87,7 @@ class Standardise(nn.Module):
         )
 
     def forward(self, features: Tensor) -> Tensor:
-        return (features - self.centre).mul_(self.factor).clamp_(-LIMIT, LIMIT).nan_to_num_()
+        return (features.float() - self.centre).mul_(self.factor).clamp_(-LIMIT, LIMIT).nan_to_num_()
 
 
 class Network(nn.Module):

@@ -20,10 +20,12 @@ class Scale:
 
     @classmethod
     def fit(cls, features: NDArray[np.floating]) -> Self:
-        present = np.ma.masked_invalid(features.astype(np.float64))
-        deviation = present.std(axis=0).filled(0)
+        present = np.isfinite(features)
+        counts = np.maximum(present.sum(axis=0), 1)
+        centre = np.where(present, features, 0).sum(axis=0, dtype=np.float64) / counts
+        deviation = np.sqrt(np.square(np.where(present, features - centre, 0)).sum(axis=0) / counts)
         factor = np.where(deviation > 1e-6, 1 / (deviation + 1e-2), 0)
-        return cls(present.mean(axis=0).filled(0).astype(np.float32), factor.astype(np.float32))
+        return cls(centre.astype(np.float32), factor.astype(np.float32))
 
     def __call__(self, features: NDArray[np.floating]) -> NDArray[np.float32]:
         scaled = np.clip((features - self.centre) * self.factor, -LIMIT, LIMIT, dtype=np.float32)

@@ -1,6 +1,7 @@
 """From an account's time-sliced subgraphs to one embedding (the WAX paper, section 3.4)."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import torch
@@ -8,29 +9,27 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from engine.detectors.contrastive.attention import BlockAttention
-from engine.detectors.neural import Network, Standardise, gather
+from engine.detectors.neural import Network, Standardise, distinct, gather
 from engine.detectors.settings import ContrastiveSettings
 from engine.graph import PAPER_FEATURES
 
 LookUp = Callable[[Tensor], Tensor]
 
-_CPU_BATCH_ACCOUNTS = 2048
+_CPU_BATCH_ACCOUNTS = 768
 _GPU_BYTES_PER_ACCOUNT = 400_000  # with room for the other threads' batches
 
 
 class Encoded(NamedTuple):
     embeddings: Tensor  # [accounts, units], of length 1
-    attention: (
-        Tensor  # [accounts, slices, fan-out]: the last layer's weight on each edge, averaged over heads
-    )
+    attention: Tensor  # [accounts, slices, fan-out]: the last layer's weight on each edge, over all heads
 
 
 class Encoder(Network):
     """Graph attention layers within each slice, then an LSTM over the slices.
 
     `graph` arguments are `Subgraphs` of tensors. Level 0 of a node is its projected input and level `n` the
-    output of layer `n`. Training works levels out as a batch needs them. Scoring stores each level for all nodes
-    before it starts the next, so that no node is computed twice; `below` looks the stored level up.
+    output of layer `n`. Training works levels out as a batch needs them. Scoring stores each level for all
+    nodes (see `levels`), and `below` looks the stored level up.
     """
 
     def __init__(self, settings: ContrastiveSettings, accounts: int, nodes: int, edges: int) -> None:
@@ -49,23 +48,14 @@ class Encoder(Network):
 
     @property
     def batch_accounts(self) -> int:
-        """How many accounts to score at once: what fits the processor's cache, or a share of the GPU's memory."""
+        """How many accounts to score at once: what fits the CPU's cache, or a share of the GPU's memory."""
         if self.device.type == "cpu":
             return _CPU_BATCH_ACCOUNTS
         return max(torch.cuda.mem_get_info(self.device)[0] // _GPU_BYTES_PER_ACCOUNT, _CPU_BATCH_ACCOUNTS)
 
-    def inputs(self, graph: Any, nodes: Tensor) -> Tensor:
-        own = self.node_scale(gather(graph.nodes, nodes)[:, : self.node_width])
-        if not self.account_width:
-            return own
-        accounts, inverse = torch.unique_consecutive(nodes // graph.slices, return_inverse=True)
-        return torch.cat(
-            [self.account_scale(gather(graph.accounts, accounts)).index_select(0, inverse), own], dim=1
-        )
-
     def level(self, graph: Any, number: int, nodes: Tensor, below: LookUp | None = None) -> Tensor:
         if number == 0:
-            return self._layer(1).project(self.inputs(graph, nodes))
+            return self._project(graph, nodes, self._layer(1).conv.lin.weight)
         return self._attend(graph, number, nodes, below)[0]
 
     def nodes_of(self, graph: Any, accounts: Tensor) -> tuple[Tensor, Tensor]:
@@ -86,8 +76,8 @@ class Encoder(Network):
         if self.history is not None:
             history = self.history(self._drop(self.account_scale(gather(graph.accounts, accounts)), noise))
             summary = torch.cat([summary, history.relu()], dim=1)
-        weights = outputs.new_zeros(*used.shape, len(attention) - 1)
-        weights[used] = attention.detach()[1:].mean(dim=1).T
+        weights = outputs.new_zeros(*used.shape, graph.neighbours.shape[1])
+        weights[used] = attention.detach()[:, 1:].mean(dim=0).T
         return Encoded(functional.normalize(self.head(self._drop(summary, noise)), dim=1), weights)
 
     def _layer(self, number: int) -> Any:
@@ -97,17 +87,26 @@ class Encoder(Network):
         layer, neighbours = self._layer(number), gather(graph.neighbours, nodes).T
         absent = neighbours < 0
         members = torch.cat([nodes[None], torch.where(absent, nodes, neighbours)])
+        conv, edges = layer.conv, gather(graph.edges, nodes).float()
         if below is None:
-            distinct, inverse = torch.unique(members, return_inverse=True)
-            block = gather(self.level(graph, number - 1, distinct), inverse)
-        else:
-            block = below(members)
-        if number == 1:
-            own = self.inputs(graph, nodes) if self.settings.residual else None
-        else:
-            own, block = block[0], layer.project(block)
-        outputs, attention = layer(own, block, gather(graph.edges, nodes).float().transpose(0, 1), absent)
+            needed, members = distinct(members)
+            below = partial(gather, self.level(graph, number - 1, needed))
+        own, block = below(members[0]), below(members)
+        projected = (own, block) if number == 1 else (conv.lin(own), conv.lin(block))
+        outputs, attention = layer(*projected, edges, absent)
+        if conv.res is not None:
+            outputs += self._project(graph, nodes, conv.res.weight) if number == 1 else conv.res(own)
         return functional.elu(outputs), attention
+
+    def _project(self, graph: Any, nodes: Tensor, weight: Tensor) -> Tensor:
+        """The nodes' inputs times `weight`. An account's history is projected once for all its slices."""
+        for_history, for_slice = weight.split([self.account_width, self.node_width], dim=1)
+        own = self.node_scale(gather(graph.nodes, nodes)[:, : self.node_width])
+        if not self.account_width:
+            return own @ for_slice.T
+        accounts, inverse = torch.unique_consecutive(nodes // graph.slices, return_inverse=True)
+        history = self.account_scale(gather(graph.accounts, accounts)) @ for_history.T
+        return torch.addmm(gather(history, inverse), own, for_slice.T)
 
     def _drop(self, values: Tensor, noise: torch.Generator | None) -> Tensor:
         share = self.settings.dropout

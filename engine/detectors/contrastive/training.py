@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from engine.detectors.base import Examples
 from engine.detectors.contrastive.encoder import Encoder
@@ -18,21 +18,25 @@ MIN_VALIDATION_EXAMPLES = 12  # of each class; with fewer, every label is needed
 VALIDATION_BATCH = 256
 
 
-def triplet_losses(embeddings: Tensor, margin: float) -> Tensor:
-    """The loss of every (anchor, positive, negative) of a batch whose halves are the two classes.
-
-    The result is [class, anchor, positive, negative], and 0 where anchor and positive are one row.
+def triplet_total(embeddings: Tensor, margin: float) -> tuple[Tensor, Tensor]:
+    """The summed loss of all (anchor, positive, negative) in a batch whose halves are the two classes, and
+    how many of them are informative: their negative is not yet `margin` further than their positive.
     """
     halves = embeddings.view(2, len(embeddings) // 2, -1)
     within, across = (_distances(halves, others) for others in (halves, halves.flip(0)))
-    within = within - torch.eye(halves.shape[1], device=embeddings.device) * (2 + margin)
-    return ((within + margin)[..., None] - across[:, :, None]).relu_()
+    reach = within + margin
+    # The sum is linear in the distances once each one's triplets are counted, so no gradient needs the cube.
+    with torch.no_grad():
+        informative = (reach[..., None] - across[:, :, None]).gt_(0)
+        informative.diagonal(dim1=1, dim2=2).zero_()
+        as_positive, as_negative = informative.sum(dim=3), informative.sum(dim=2)
+    return (as_positive * reach - as_negative * across).sum(), as_positive.sum()
 
 
 def triplet_loss(embeddings: Tensor, margin: float) -> Tensor:
-    """The mean over informative triplets: those whose negative is not yet `margin` further than the positive."""
-    losses = triplet_losses(embeddings, margin)
-    return losses.sum() / losses.detach().sign().sum().clamp(min=1)
+    """The mean over informative triplets."""
+    total, informative = triplet_total(embeddings, margin)
+    return total / informative.clamp(min=1)
 
 
 def _distances(left: Tensor, right: Tensor) -> Tensor:
@@ -47,7 +51,7 @@ def fit_encoder(
     device: str = "cpu",
     after_epoch: Callable[[], None] = lambda: None,
 ) -> Encoder:
-    random, noise = np.random.default_rng(seed), torch.Generator(device).manual_seed(seed)
+    noise = torch.Generator(device).manual_seed(seed)
     with seeded(seed):
         encoder = Encoder(
             settings, *(part.shape[-1] for part in (subgraphs.accounts, subgraphs.nodes, subgraphs.edges))
@@ -56,6 +60,30 @@ def fit_encoder(
     nodes = encoder.nodes_of(on_device(subgraphs), torch.from_numpy(examples.rows))[0].numpy()
     encoder.node_scale.fit(subgraphs.nodes[nodes, : encoder.node_width])
     encoder, graph = encoder.to(device), on_device(subgraphs, device)
+
+    def loss(batch: Tensor, training: bool) -> Tensor:
+        if training:
+            return triplet_loss(encoder(graph, batch, noise=noise).embeddings, settings.margin)
+        # The mean over informative triplets stays near the margin however few are left; the sum falls.
+        return triplet_total(encoder(graph, batch).embeddings, settings.margin)[0]
+
+    train_on_balanced_batches(encoder, loss, examples, settings, seed, after_epoch)
+    return encoder.eval()
+
+
+def train_on_balanced_batches(
+    network: nn.Module,
+    loss: Callable[[Tensor, bool], Tensor],
+    examples: Examples,
+    settings: ContrastiveSettings,
+    seed: int,
+    after_epoch: Callable[[], None] = lambda: None,
+) -> None:
+    """Leave the network as it was after its best epoch on examples held aside.
+
+    `loss` gets a batch of rows, half normal and then half fraud, and whether it is for training.
+    """
+    random, device = np.random.default_rng(seed), next(network.parameters()).device
 
     def draw(source: Examples, size: int) -> Tensor:
         classes = (source.where(source.labels == label) for label in (0, 1))
@@ -70,22 +98,19 @@ def fit_encoder(
     validation = draw(examples.where(held) if enough else examples, VALIDATION_BATCH)
 
     optimiser = torch.optim.Adam(
-        encoder.parameters(), settings.learning_rate, weight_decay=settings.weight_decay, fused=True
+        network.parameters(), settings.learning_rate, weight_decay=settings.weight_decay, fused=True
     )
     scheduler = torch.optim.lr_scheduler.ReduceLROnPlateau(optimiser, factor=0.5, patience=1)
-    best_loss, best_weights = np.inf, encoder.state_dict()
+    best_loss, best_weights = np.inf, network.state_dict()
     for _ in range(settings.epochs):
         for _ in range(min(settings.batches_per_epoch, len(training.rows) // settings.batch_size + 1)):
-            embeddings = encoder(graph, draw(training, settings.batch_size), noise=noise).embeddings
             optimiser.zero_grad()
-            triplet_loss(embeddings, settings.margin).backward()
+            loss(draw(training, settings.batch_size), True).backward()
             optimiser.step()
         with torch.no_grad():
-            # The mean over informative triplets stays near the margin however few are left; this one falls.
-            loss = float(triplet_losses(encoder(graph, validation).embeddings, settings.margin).mean())
-        scheduler.step(loss)
-        if loss < best_loss:
-            best_loss, best_weights = loss, copy.deepcopy(encoder.state_dict())
+            validation_loss = float(loss(validation, False))
+        scheduler.step(validation_loss)
+        if validation_loss < best_loss:
+            best_loss, best_weights = validation_loss, copy.deepcopy(network.state_dict())
         after_epoch()
-    encoder.load_state_dict(best_weights)
-    return encoder.eval()
+    network.load_state_dict(best_weights)

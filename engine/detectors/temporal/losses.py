@@ -1,4 +1,4 @@
-"""Balanced-BiEGCN's losses (equations 5 and 8-13). Each is taken within a snapshot and summed over the window."""
+"""Balanced-BiEGCN's losses (equations 5 and 8-13). Each is taken per snapshot and summed over the window."""
 
 from typing import NamedTuple
 
@@ -27,24 +27,26 @@ class Losses(NamedTuple):
 
 
 def classification_loss(logits: Tensor, is_fraud: Tensor, settings: TemporalSettings) -> Tensor:
-    """Equation 12, with the minus sign that the paper omits. As a mean it would drown in the other two losses."""
+    """Equation 12, with the minus sign that the paper omits. As a mean it would drown in the other two."""
     weights = torch.where(is_fraud, settings.fraud_weight, settings.normal_weight)
     return functional.binary_cross_entropy_with_logits(logits, is_fraud.float(), weights, reduction="sum")
 
 
 def affinity(adjacency: Adjacency, embeddings: Tensor) -> Tensor:
     """Equations 8 and 9: each row's mean cosine similarity to its neighbours, itself among them."""
-    directions = functional.normalize(embeddings, dim=1)
+    # A cheaper `functional.normalize`; the floor bounds the gradient of a row that ReLU has emptied.
+    directions = embeddings * torch.linalg.vector_norm(embeddings, dim=1, keepdim=True).clamp(min=1e-6) ** -1
     counts = torch.bincount(adjacency.owners, minlength=len(adjacency.starts))
     means = adjacency._replace(weights=1 / gather(counts, adjacency.owners)).times(directions)
     return (means * gather(directions, adjacency.own_columns)).sum(dim=1)
 
 
-def adjacency_loss(real: Tensor, real_steps: Tensor, made: Tensor, made_steps: Tensor, steps: int) -> Tensor:
-    """Equation 10: how far the synthetic anomalies' mean affinity lies from the real ones', where there are both."""
-    has_both = (torch.bincount(real_steps, minlength=steps) * torch.bincount(made_steps, minlength=steps)) > 0
-    gaps = scatter(real, real_steps, 0, steps, "mean") - scatter(made, made_steps, 0, steps, "mean")
-    return (gaps.abs() * has_both).sum()
+def adjacency_loss(affinities: Tensor, is_made: Tensor, own_steps: Tensor, steps: int) -> Tensor:
+    """Equation 10: the gap between synthetic and real anomalies' mean affinity, in steps that have both."""
+    kinds = 2 * own_steps + is_made
+    has_both = torch.bincount(kinds, minlength=2 * steps).view(steps, 2).all(dim=1)
+    real, made = scatter(affinities, kinds, 0, 2 * steps, "mean").view(steps, 2).T
+    return ((real - made).abs() * has_both).sum()
 
 
 def noised(embeddings: Tensor, settings: TemporalSettings, noise: torch.Generator) -> Tensor:

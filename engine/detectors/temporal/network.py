@@ -16,7 +16,7 @@ _GATE_BIASES = (-2.0, 3.0, 0.0, 3.0)  # input, forget, cell, output
 
 
 class EvolvingWeights(nn.Module):
-    """Equation 1: each weight matrix is the LSTM's output for the one before. No data enters, so no state is kept."""
+    """The first weight matrix of one layer and direction, and the LSTM that evolves it."""
 
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
@@ -26,13 +26,25 @@ class EvolvingWeights(nn.Module):
             self.cell.bias_ih.copy_(torch.tensor(_GATE_BIASES).repeat_interleave(outputs))
             self.cell.bias_hh.zero_()
 
-    def forward(self, steps: int) -> Tensor:
-        """[steps, inputs, outputs]"""
-        weights, memory, evolved = self.initial, self.initial, []
-        for _ in range(steps):
-            weights, memory = self.cell(weights, (weights, memory))
-            evolved.append(weights)
-        return torch.stack(evolved)
+
+def evolve(directions: Any, steps: int) -> Tensor:
+    """Equation 1 for one layer's `EvolvingWeights`: [directions, steps, inputs, outputs], the second reversed.
+
+    Each matrix is the LSTM's output for the one before. No data enters, so no state is kept.
+    """
+    # The cell's input and hidden state are the same matrix, so its two products are one.
+    gate_weights = torch.stack([(each.cell.weight_ih + each.cell.weight_hh) for each in directions])
+    gate_biases = torch.stack([(each.cell.bias_ih + each.cell.bias_hh) for each in directions])[:, :, None]
+    # Transposed, each gate is one contiguous block.
+    weights = memory = torch.stack([each.initial.T for each in directions])
+    evolved = []
+    for _ in range(steps):
+        admit, keep, new, show = torch.baddbmm(gate_biases, gate_weights, weights).chunk(4, dim=1)
+        memory = keep.sigmoid() * memory + admit.sigmoid() * new.tanh()
+        weights = show.sigmoid() * memory.tanh()
+        evolved.append(weights)
+    forward, *backward = torch.stack(evolved, dim=1)
+    return torch.stack([forward, *(each.flip(0) for each in backward)]).mT
 
 
 class BiEvolveGCN(Network):
@@ -60,12 +72,12 @@ class BiEvolveGCN(Network):
         )
 
     def weights(self) -> tuple[Tensor, Tensor]:
-        """Each layer's [window, inputs, outputs], with both directions in one matrix so one product serves both."""
-        evolved = [each(self.settings.window) for each in self.evolving]
-        evolved = [
-            weights.flip(0) if number % self.directions else weights for number, weights in enumerate(evolved)
-        ]
-        first, second = torch.cat(evolved[: self.directions], dim=2), torch.stack(evolved[self.directions :])
+        """Each layer's [window, inputs, outputs], with both directions in one matrix for one product."""
+        first, second = (
+            evolve(layer, self.settings.window)
+            for layer in (self.evolving[: self.directions], self.evolving[self.directions :])
+        )
+        first = first.permute(1, 0, 3, 2).flatten(1, 2).mT
         # In the second layer each direction reads only its own half of the first layer's output.
         second = second.unflatten(2, (self.paths, -1))
         apart = torch.eye(self.directions, device=first.device)
@@ -88,9 +100,8 @@ class BiEvolveGCN(Network):
 
         def convolve(values: Tensor, rows: Tensor, weights: Tensor, bias: Tensor) -> Tensor:
             snapshots = values.split(torch.searchsorted(rows, bounds).diff().tolist())
-            return torch.cat(
-                [torch.addmm(bias, *pair) for pair in zip(snapshots, weights, strict=True)]
-            ).relu_()
+            products = [each @ matrix for each, matrix in zip(snapshots, weights, strict=True)]
+            return torch.cat(products).add_(bias).relu_()
 
         (first, second), adjacency = self.weights(), Adjacency.of(graph, nodes)
         features = (
@@ -99,10 +110,10 @@ class BiEvolveGCN(Network):
         hidden = convolve(features, adjacency.nodes, first, self.biases[0])
         return convolve(self._mix(adjacency, hidden), nodes, second, self.biases[1])
 
-    def generate(self, adjacency: Adjacency, embeddings: Tensor) -> Tensor:
-        """Equations 4 and 6: a synthetic anomaly for each row of `adjacency`, from its neighbourhood's embeddings."""
+    def generate(self, neighbourhoods: Tensor) -> Tensor:
+        """Equation 6: a synthetic anomaly for each row of equation 4, the adjacency times the embeddings."""
         assert self.generator is not None
-        return self.generator(adjacency.times(embeddings)).relu()
+        return self.generator(neighbourhoods).relu()
 
     def classify(self, embeddings: Tensor) -> Tensor:
         """Equation 7, as the log-odds of fraud."""

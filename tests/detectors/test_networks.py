@@ -1,0 +1,133 @@
+"""What both networks promise alike."""
+
+import random
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from benchmarks.detectors.generated import examples_by_first_feature, random_snapshots, random_subgraphs
+from benchmarks.detectors.gpu_checks import GPU_CHECKS
+from engine.detectors import (
+    AnomalyModels,
+    ContrastiveSettings,
+    Scale,
+    TemporalSettings,
+    fit_encoder,
+    fit_temporal,
+    load_state,
+    on_device,
+    pick_device,
+    save_state,
+)
+from engine.detectors.neural import Standardise, distinct
+from engine.errors import LedgerhoundError
+
+SUBGRAPHS, SNAPSHOTS = random_subgraphs(80, features=5), random_snapshots(120, 150, 6, 4)
+
+
+def contrastive(seed):
+    examples = examples_by_first_feature(SUBGRAPHS.accounts, 0.8, 0.4)
+    encoder = fit_encoder(SUBGRAPHS, examples, ContrastiveSettings(epochs=2, batch_size=16), seed)
+    return encoder, lambda network: network(on_device(SUBGRAPHS), torch.arange(80)).embeddings
+
+
+def temporal(seed):
+    examples = examples_by_first_feature(SNAPSHOTS.features, 0.8, 0.4)
+    fitted = fit_temporal(SNAPSHOTS, examples, TemporalSettings(iterations=4), seed)
+    return fitted, lambda network: network.classify(network(on_device(SNAPSHOTS), torch.arange(100, 120), 5))
+
+
+def anomaly(seed):
+    rows = np.random.default_rng(0).standard_normal((50, 4), np.float32)
+    return AnomalyModels.fit(rows, rows, seed), lambda models: torch.from_numpy(models.score(rows))
+
+
+@pytest.mark.parametrize("fit", [contrastive, temporal, anomaly])
+def test_a_seed_repeats_exactly_and_another_does_not(fit):
+    first, again, other = (score(model) for model, score in map(fit, (1, 1, 2)))
+
+    assert torch.equal(first, again)
+    assert not torch.equal(first, other)
+
+
+@pytest.mark.parametrize("fit", [contrastive, temporal, anomaly])
+def test_fitting_leaves_the_global_generators_alone(fit):
+    def states():
+        return random.getstate(), np.random.get_state(), torch.get_rng_state().numpy()  # noqa: NPY002
+
+    fit(0)  # importing a library may draw
+    before = states()
+
+    fit(1)
+
+    np.testing.assert_equal(states(), before)
+
+
+@pytest.mark.parametrize("fit", [contrastive, temporal])
+def test_scores_are_the_same_after_saving_and_loading(fit, tmp_path):
+    network, score = fit(0)
+
+    save_state(tmp_path / "model", {"network": network})
+    loaded = type(network).restore(load_state(tmp_path / "model")["network"], network.settings)
+
+    assert torch.equal(score(loaded), score(network))
+
+
+def test_the_layer_scales_like_the_array():
+    features = np.float32([[1, 5, np.nan], [2, 5, 1], [4, 5, 3]])
+    odd, layer = np.float32([[np.inf, 9, np.nan], [-1e30, np.inf, 2.5]]), Standardise(3)
+
+    layer.fit(features)
+
+    with np.errstate(invalid="ignore"):
+        np.testing.assert_allclose(layer(torch.from_numpy(odd)), Scale.fit(features)(odd))
+    np.testing.assert_allclose(layer(torch.from_numpy(odd)), [[4, 0, 0], [-4, 0, 0.5 / 1.01]], rtol=1e-6)
+
+
+@given(st.lists(st.integers(5, 30)) | st.lists(st.integers(0, 2**40)))
+def test_distinct_equals_unique(values):
+    nodes = torch.tensor(values, dtype=torch.int64)
+
+    torch.testing.assert_close(distinct(nodes), torch.unique(nodes, return_inverse=True))
+
+
+def test_auto_picks_cuda_only_if_there_is_one(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    assert [pick_device(name) for name in ("auto", "cpu", "cuda")] == ["cuda", "cpu", "cuda"]
+
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    assert pick_device("auto") == "cpu"
+    for name in ("cuda", "gpu"):
+        with pytest.raises(LedgerhoundError, match="cpu"):
+            pick_device(name)
+
+
+@pytest.mark.gpu
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="torch finds no CUDA device")
+@pytest.mark.parametrize("check", GPU_CHECKS)
+def test_cuda_agrees_with_the_cpu(check):
+    check("cuda")
+
+
+def test_networks_checks_and_benchmark_run_without_the_rest_of_the_stack():
+    script = """
+import sys
+absent = "duckdb pyod numba pyarrow lightgbm pandas safetensors streamlit pytest"
+sys.modules.update(dict.fromkeys(absent.split()))
+from benchmarks.detectors.__main__ import GPU_CHECKS, main
+for check in GPU_CHECKS:
+    check("cpu")
+main(["--scale", "0.01", "--repeats", "1"])
+"""
+    done = subprocess.run(
+        [sys.executable, "-c", script], cwd=Path(__file__).parents[2], capture_output=True, text=True
+    )
+
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.count("| CPU") == 5
