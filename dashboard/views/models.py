@@ -7,6 +7,7 @@ import streamlit as st
 from dashboard.components.accuracy import PARTS, STEP_MEASURES, measures_table, step_chart
 from dashboard.components.anomalies import anomaly_plot
 from dashboard.components.controls import choice, lazy_tabs
+from dashboard.components.experiments import experiments
 from dashboard.components.jobs import job_button, job_panel
 from dashboard.components.messages import (
     empty_state,
@@ -158,6 +159,7 @@ sections = {
     ),
     "Anomaly scores": lambda: anomaly_plot(trained),
     "New and risen": lambda: changes(latest),
+    "Papers": lambda: experiments(current_workspace()),
     "About this run": lambda: how_it_was_made(latest),
 }
 lazy_tabs(sections)

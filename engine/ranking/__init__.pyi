@@ -1,4 +1,7 @@
 from .evaluation import stored_evaluation as stored_evaluation
+from .experiments import rows_in_words as rows_in_words
+from .experiments import store_experiment as store_experiment
+from .experiments import stored_experiments as stored_experiments
 from .explanation import Explanation as Explanation
 from .explanation import explain as explain
 from .forward import evaluate as evaluate

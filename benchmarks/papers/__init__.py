@@ -1,0 +1,1 @@
+"""Both papers' experiments on any workspace: `python -m benchmarks.papers {biegcn,wax} WORKSPACE`."""

@@ -1,0 +1,1 @@
+"""The experiments of the Balanced-BiEGCN paper (its section 4)."""
