@@ -64,7 +64,7 @@ def need_labels(labels: NDArray[np.int8], least: int) -> None:
     normal, fraud = np.bincount(labels[labels >= 0], minlength=2)
     if min(normal, fraud) < least:
         raise LedgerhoundError(
-            f"This needs {least} active accounts with each label; there are {fraud} fraud and {normal} normal."
+            f"This needs {least} active accounts of each label; there are {fraud} fraud and {normal} normal."
         )
 
 

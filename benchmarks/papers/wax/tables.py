@@ -34,6 +34,7 @@ PUBLISHED_ANOMALIES = {
     "Their mean": (0.93, 0.91, 0.99),
 }
 FRAUD_SHARE = 0.0035
+GRID = list(product((1, 2, 3), (16, 32, 64), (2, 4, 8)))  # layers, units, heads
 
 
 class ContrastiveTables:
@@ -114,7 +115,7 @@ class ContrastiveTables:
 
     def grid(self) -> Row:
         rows = []
-        for layers, units, heads in product((1, 2, 3), (16, 32, 64), (2, 4, 8)):
+        for layers, units, heads in GRID:
             settings = replace(self.settings, layers=layers, units=units, heads=heads)
             trials = self.folds.on_embeddings(settings, self._forest)
             validation = {"Validation AP": f"{np.mean([trial.validation_ap for trial in trials]):.3f}"}

@@ -28,7 +28,7 @@ class EvolvingWeights(nn.Module):
 
 
 def evolve(directions: Any, steps: int) -> Tensor:
-    """Equation 1 for one layer's `EvolvingWeights`: [directions, steps, inputs, outputs], the second reversed.
+    """Equation 1 for a layer's `EvolvingWeights`: [directions, steps, inputs, outputs], the second reversed.
 
     Each matrix is the LSTM's output for the one before. No data enters, so no state is kept.
     """
