@@ -15,6 +15,7 @@ from engine.detectors import (
     fit_encoder,
     fit_temporal,
     on_device,
+    score_snapshot,
 )
 from engine.detectors.contrastive.training import triplet_loss
 from engine.detectors.temporal.training import window_losses
@@ -49,7 +50,7 @@ def temporal_network_agrees(device: str) -> None:
     def compute(network: Any, graph: Any) -> tuple[Tensor, Tensor]:
         nodes, noise = torch.arange(100, 600, 3, device=network.device), torch.Generator(network.device)
         losses = window_losses(network, graph, 5, nodes, nodes % 5 == 0, nodes % 5 == 1, noise)
-        return network.classify(network(graph, nodes, 5)), losses.total(settings)
+        return score_snapshot([network], graph, 5, torch.zeros(100, dtype=torch.int8)), losses.total(settings)
 
     _compare(trained, snapshots, compute, device)
 

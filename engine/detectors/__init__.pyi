@@ -21,5 +21,6 @@ from .settings import ContrastiveSettings as ContrastiveSettings
 from .settings import TemporalSettings as TemporalSettings
 from .settings import TreeSettings as TreeSettings
 from .temporal.network import BiEvolveGCN as BiEvolveGCN
+from .temporal.scoring import score_snapshot as score_snapshot
 from .temporal.training import fit_temporal as fit_temporal
 from .temporal.training import synthesise as synthesise

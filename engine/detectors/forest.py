@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 from engine.detectors.base import Examples, State
 
+_ROWS_AT_ONCE = 128
+
 
 @dataclass(frozen=True)
 class Forest:
@@ -73,12 +75,22 @@ def _mean_leaf(
     children: NDArray,
     values: NDArray,
 ) -> NDArray[np.float64]:
-    means = np.empty(len(inputs))
-    for row in range(len(inputs)):
-        total = 0.0
-        for node in roots:
-            while features[node] >= 0:
-                node = max(children[node, int(inputs[row, features[node]] > thresholds[node])], node + 1)
-            total += values[node]
-        means[row] = total / len(roots)
-    return means
+    totals = np.zeros(len(inputs))
+    rows, nodes = np.empty((2, _ROWS_AT_ONCE), np.int64)
+    # Many rows descend a tree together, a level at a time, so no step waits for the last or for a branch.
+    for start in range(0, len(inputs), _ROWS_AT_ONCE):
+        for root in roots:
+            descending = min(_ROWS_AT_ONCE, len(inputs) - start)
+            for place in range(descending):
+                rows[place], nodes[place] = start + place, root
+            while descending:
+                kept = 0
+                for place in range(descending):
+                    row, node = np.uint64(rows[place]), np.uint64(nodes[place])
+                    feature = features[node]
+                    totals[row] += values[node] * (feature < 0)
+                    side = np.uint64(inputs[row, np.uint64(max(feature, 0))] > thresholds[node])
+                    rows[kept], nodes[kept] = row, max(children[node, side], nodes[place] + 1)
+                    kept += feature >= 0
+                descending = kept
+    return totals / len(roots)

@@ -33,7 +33,7 @@ def test_attention_is_a_softmax_over_a_node_and_its_neighbours():
     conv, block, edges = layer.conv, torch.randn(4, 3, 6), torch.randn(3, 3, 3)
     degrees = torch.tensor([0, 2, 3])
 
-    outputs, attention = layer(block[0], block, edges, torch.arange(3)[:, None] >= degrees)
+    outputs, attention = layer(block, edges, torch.arange(3)[:, None] >= degrees)
 
     for node, head in product(range(3), range(2)):
         units, size = slice(3 * head, 3 * head + 3), degrees[node] + 1

@@ -7,7 +7,7 @@ from torch.nn import functional
 
 from benchmarks.detectors.generated import examples_by_first_feature, random_snapshots
 from benchmarks.plain.temporal import PlainBiEvolveGCN, edge_list, ready_made
-from engine.detectors import Examples, TemporalSettings, fit_temporal, on_device, synthesise
+from engine.detectors import Examples, TemporalSettings, fit_temporal, on_device, score_snapshot, synthesise
 from engine.detectors.temporal.adjacency import Adjacency
 from engine.detectors.temporal.losses import noised
 from engine.detectors.temporal.network import evolve
@@ -131,6 +131,21 @@ def test_embeddings_and_gradients_equal_those_of_gcnconv(variant, last_step):
     assert_close(loss, plain.loss(window, *batch))
     assert_close(found, gradients(plain.loss(window, *batch), plain.parts))
     assert [name for name, gradient in found.items() if not gradient.any()] == []
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_a_snapshot_scored_in_pieces_gives_each_node_its_own_networks_score(variant, monkeypatch):
+    monkeypatch.setattr("engine.detectors.temporal.scoring._NODES_AT_ONCE", {"cpu": 6})
+    networks, nodes = [untrained(variant) for _ in range(3)], torch.arange(60, 80)
+    each = torch.stack([network.classify(network(GRAPH, nodes, 3)) for network in networks])
+
+    assert_close(score_snapshot(networks, GRAPH, 3, nodes % 2 * 2), each[nodes % 2 * 2, nodes - 60])
+
+
+def test_an_empty_snapshot_has_no_scores():
+    graph = GRAPH._replace(step_bounds=torch.tensor([0, 0, 140]))
+
+    assert len(score_snapshot([untrained()], graph, 0, torch.zeros(0, dtype=torch.int8))) == 0
 
 
 @pytest.mark.parametrize("step", [0, 3, 5])

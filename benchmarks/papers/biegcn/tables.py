@@ -74,7 +74,7 @@ class TemporalTables:
         return self._table("Table 1: models", rows, claims) | {"curves": curves}
 
     def ablation(self) -> Row:
-        whole = self.bench.tuned(self.ours)
+        whole = self.ours
         variants = {
             "Base: one direction, no generator": (whole.changed(bidirectional=False, epsilon=0), PAPER_BASE),
             "Plus the second direction": (whole.changed(epsilon=0), (0.737, 0.861, 0.644)),
@@ -94,12 +94,10 @@ class TemporalTables:
             claim("The adjacency loss helps", everything, no_adjacency),
             claim("The space loss helps", everything, no_space),
         ]
-        return self._table(
-            f"Table 2: ablation, at learning rate {whole.settings.learning_rate}", rows, claims
-        )
+        return self._table("Table 2: ablation", rows, claims)
 
     def sweeps(self) -> Row:
-        whole, rows = self.bench.tuned(self.ours), []
+        whole, rows = self.ours, []
         for name, values in SWEEPS.items():
             for value in values:
                 changes = (
@@ -114,7 +112,7 @@ class TemporalTables:
 
     def maps(self) -> Row:
         snapshots, training = self.bench.snapshots, self.bench.parts(0).training
-        labelled, whole = labelled_nodes(snapshots, training), self.bench.tuned(self.ours)
+        labelled, whole = labelled_nodes(snapshots, training), self.ours
         steps = snapshots.step_of(labelled.rows)
         counts = [np.bincount(steps[labelled.labels == label], minlength=snapshots.steps) for label in (0, 1)]
         step = int(np.minimum(*counts).argmax())

@@ -18,11 +18,10 @@ class BlockAttention(nn.Module):
         )
         self.register_buffer("head_units", torch.eye(heads).repeat_interleave(units // heads, 1), False)
 
-    def forward(self, own: Tensor, block: Tensor, edges: Tensor, absent: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, block: Tensor, edges: Tensor, absent: Tensor) -> tuple[Tensor, Tensor]:
         """The outputs [nodes, units], less the residual, and the attention [heads, 1 + fan-out, nodes].
 
         `block` is [1 + fan-out, nodes, units]: the projections of each node itself, then of its neighbours.
-        `own` repeats its first row, whose gradient would otherwise cost a whole block.
         `edges` is [nodes, fan-out, features] and `absent` [fan-out, nodes].
         """
         conv, heads = self.conv, len(self.head_units)
@@ -32,8 +31,8 @@ class BlockAttention(nn.Module):
         # With the nodes last, the products and the softmax run over long contiguous rows.
         from_edges = ((edge @ conv.lin_edge.weight) @ edges.flatten(0, 1).T).view(heads, *edges.shape[:2]).mT
         logits = functional.pad(torch.where(absent, -torch.inf, 0.0) + from_edges, (0, 0, 1, 0))
-        members = block.flatten(0, 1)
-        logits = logits + (source @ members.T).view_as(logits) + (target @ own.T)[:, None]
+        as_source, as_target = (torch.cat([source, target]) @ block.flatten(0, 1).T).view(2, *logits.shape)
+        logits = logits + as_source + as_target[:, :1]
         attention = functional.leaky_relu(logits, conv.negative_slope).softmax(dim=1)
-        weighted = (attention.flatten(1).T @ self.head_units).mul_(members)
-        return weighted.view_as(block).sum(dim=0) + conv.bias, attention
+        weighted = (attention.flatten(1).T @ self.head_units).view_as(block) * block
+        return weighted.sum(dim=0) + conv.bias, attention

@@ -91,11 +91,10 @@ class Encoder(Network):
         if below is None:
             needed, members = distinct(members)
             below = partial(gather, self.level(graph, number - 1, needed))
-        own, block = below(members[0]), below(members)
-        projected = (own, block) if number == 1 else (conv.lin(own), conv.lin(block))
-        outputs, attention = layer(*projected, edges, absent)
+        block = below(members)
+        outputs, attention = layer(block if number == 1 else conv.lin(block), edges, absent)
         if conv.res is not None:
-            outputs += self._project(graph, nodes, conv.res.weight) if number == 1 else conv.res(own)
+            outputs += self._project(graph, nodes, conv.res.weight) if number == 1 else conv.res(block[0])
         return functional.elu(outputs), attention
 
     def _project(self, graph: Any, nodes: Tensor, weight: Tensor) -> Tensor:
@@ -112,6 +111,5 @@ class Encoder(Network):
         share = self.settings.dropout
         if noise is None or not share:
             return values
-        return (
-            values * (torch.rand(values.shape, generator=noise, device=values.device) >= share) / (1 - share)
-        )
+        draws = torch.rand(values.shape, generator=noise, device=values.device)
+        return values * draws.ge_(share).div_(1 - share)

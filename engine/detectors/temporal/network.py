@@ -86,7 +86,7 @@ class BiEvolveGCN(Network):
     def aggregate_features(self, graph: Any, nodes: Tensor) -> Tensor:
         """The first layer's A X, which no weight touches and so can be computed once."""
         adjacency = Adjacency.of(graph, nodes)
-        return self._mix(adjacency, gather(graph.features, adjacency.nodes).float())
+        return self.mix(adjacency, gather(graph.features, adjacency.nodes).float())
 
     def forward(
         self, graph: Any, nodes: Tensor, last_step: int, inputs: Callable[[Tensor], Tensor] | None = None
@@ -108,7 +108,7 @@ class BiEvolveGCN(Network):
             inputs(adjacency.nodes) if inputs else self.scale(self.aggregate_features(graph, adjacency.nodes))
         )
         hidden = convolve(features, adjacency.nodes, first, self.biases[0])
-        return convolve(self._mix(adjacency, hidden), nodes, second, self.biases[1])
+        return convolve(self.mix(adjacency, hidden), nodes, second, self.biases[1])
 
     def generate(self, neighbourhoods: Tensor) -> Tensor:
         """Equation 6: a synthetic anomaly for each row of equation 4, the adjacency times the embeddings."""
@@ -119,7 +119,8 @@ class BiEvolveGCN(Network):
         """Equation 7, as the log-odds of fraud."""
         return self.classifier(embeddings).squeeze(1)
 
-    def _mix(self, adjacency: Adjacency, values: Tensor) -> Tensor:
+    def mix(self, adjacency: Adjacency, values: Tensor) -> Tensor:
+        """A layer's input: the adjacency times `values`, and on the residual path each row's own values."""
         mixed = adjacency.times(values)
         return (
             torch.cat([mixed, gather(values, adjacency.own_columns)], dim=1)
