@@ -45,7 +45,7 @@ def contrastive_races(device: str, scale: float) -> Iterator[Race]:
     examples, count = examples_by_first_feature(subgraphs.accounts, 0.25, 0.5), len(subgraphs.accounts)
     encoder = fit_encoder(subgraphs, examples, replace(settings, epochs=0), 0, device)
     plain, noise = contrastive.PlainEncoder(encoder), torch.Generator(device)
-    graph: Any = type(subgraphs)(*(torch.as_tensor(array, device=device) for array in subgraphs))
+    graph = on_device(subgraphs, device)
 
     shape = ceil(settings.batches_per_epoch * min(scale, 1)), settings.batch_size
     batches = torch.as_tensor(np.random.default_rng(0).choice(examples.rows, shape), device=device)

@@ -56,7 +56,7 @@ def main() -> None:
         option = "--" + size.name.replace("_", "-")
         parser.add_argument(
             option, default=size.default, help=size.metadata["help"] + " (%(default)s)", **kind
-        )  # type: ignore[arg-type]
+        )
     options = vars(parser.parse_args())
     try:
         sizes = Sizes(**{size.name: options[size.name] for size in fields(Sizes)})

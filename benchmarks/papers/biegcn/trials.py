@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -10,7 +10,6 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import train_test_split
 from torch import Tensor
 
-from benchmarks.papers.biegcn.baselines import Baseline
 from benchmarks.papers.results import Floats, Parts, Sizes, Trial, need_labels
 from engine.detectors import BiEvolveGCN, Examples, Scale, TemporalSettings, fit_temporal, on_device
 from engine.detectors.neural import seeded
@@ -29,7 +28,7 @@ FOREST_SAMPLE = 5000  # nodes for each tree
 
 
 class Model(NamedTuple):
-    kind: type[BiEvolveGCN | Baseline | RandomForestClassifier]
+    kind: Any  # the class: BiEvolveGCN, a Baseline or RandomForestClassifier
     settings: TemporalSettings
     leaf_rows: int = 1  # the forest's
 
@@ -38,8 +37,8 @@ class Model(NamedTuple):
             return [self._replace(leaf_rows=rows) for rows in FOREST_LEAF_ROWS]
         return [self.changed(learning_rate=rate) for rate in LEARNING_RATES]
 
-    def changed(self, **changes: float) -> "Model":
-        return self._replace(settings=replace(self.settings, **changes))  # type: ignore[arg-type]
+    def changed(self, **changes: Any) -> "Model":
+        return self._replace(settings=replace(self.settings, **changes))
 
 
 class Result(NamedTuple):
@@ -111,11 +110,11 @@ class Bench:
             )
         scaled = on_device(snapshots._replace(features=Scale.fit(features)(snapshots.features)))
         with seeded(seed):
-            baseline = kind(scaled, settings)  # type: ignore[arg-type]
+            baseline = kind(scaled, settings)
             optimiser = torch.optim.Adam(baseline.parameters(), settings.learning_rate, fused=True)
             for window in draw_windows(snapshots, labelled, settings, seed):
                 optimiser.zero_grad()
-                baseline.loss(window).backward()  # type: ignore[operator]
+                baseline.loss(window).backward()
                 optimiser.step()
         return baseline.eval()
 

@@ -1,7 +1,7 @@
 """Tables 2 to 4, the grid of section 4.2, the classifiers of section 3.6 and the mistakes of section 4.3."""
 
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property, partialmethod
 from itertools import product
 from typing import Any
 
@@ -46,8 +46,6 @@ class ContrastiveTables:
             self.graph.subgraphs, np.where(known.active, known.labels, np.int8(-1)), sizes.folds
         )
         self.settings = ContrastiveSettings(epochs=sizes.epochs)
-        for frauds in filter(None, PUBLISHED):
-            setattr(self, f"subset{frauds}", partial(self._subset, frauds))
 
     def methods(self) -> Row:
         return self._compare("Table 3: all labels", self.folds, PUBLISHED[None])
@@ -78,7 +76,7 @@ class ContrastiveTables:
             [each.of(tested) for each in self.graph.links.values()],
         )
         senders, receivers = (each.accounts.sizes for each in links)
-        transfers = sum(each.accounts.sum(each.table["transfers"]) for each in links)
+        transfers = np.add(*(each.accounts.sum(each.table["transfers"]) for each in links))
         medians = {"Median transfers": transfers, "Median senders": senders, "Median receivers": receivers}
         shares = {
             "At most 2 transfers": transfers <= 2,
@@ -93,7 +91,7 @@ class ContrastiveTables:
         rows = [
             {"Outcome": name, "Accounts": int(among.sum())}
             | {title: f"{np.median(values[among]):.0f}" for title, values in medians.items()}
-            | {title: f"{np.mean(values[among]):.0%}" for title, values in shares.items()}  # type: ignore[index]
+            | {title: f"{np.mean(values[among]):.0%}" for title, values in shares.items()}
             for name, among in outcomes.items()
             if among.any()
         ]
@@ -135,6 +133,12 @@ class ContrastiveTables:
         )
         labels[rows] = is_fraud[rows]
         return self._compare(title, Folds(self.folds.subgraphs, labels, self.sizes.folds), PUBLISHED[frauds])
+
+    subset150, subset300, subset450 = (
+        partialmethod(_subset, 150),
+        partialmethod(_subset, 300),
+        partialmethod(_subset, 450),
+    )
 
     def _compare(self, title: str, folds: Folds, figures: tuple) -> Row:
         subgraphs, settings, static = folds.subgraphs, self.settings, static_graph(folds.subgraphs)
