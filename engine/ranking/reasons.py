@@ -34,13 +34,19 @@ class Vocabulary(NamedTuple):
     phrase_of: Callable[[str], Phrase]
     wording: Wording
     detector_reasons: dict[str, str]
+    detector_discount: float
 
 
 def vocabulary(graph: Graph, unit: Unit) -> Vocabulary:
     if isinstance(graph, GivenGraph):
         wording = transaction_phrases.TransactionWording(unit, graph)
-        return Vocabulary(wording.phrase_of, wording, transaction_phrases.DETECTOR_REASONS)
-    return Vocabulary(phrase_of, Wording(unit), _DETECTOR_REASONS)
+        return Vocabulary(
+            wording.phrase_of,
+            wording,
+            transaction_phrases.DETECTOR_REASONS,
+            transaction_phrases.DETECTOR_DISCOUNT,
+        )
+    return Vocabulary(phrase_of, Wording(unit), _DETECTOR_REASONS, _DETECTOR_DISCOUNT)
 
 
 @dataclass(frozen=True)
@@ -92,7 +98,7 @@ class Reasoner:
     def _in_words(
         self, names: list[str], table: Matrix, attributions: NDArray, detectors: NDArray, count: int
     ) -> list[list[Reason]]:
-        phrase_for, wording, detector_reasons = vocabulary(self.graph, self.recipe.unit)
+        phrase_for, wording, detector_reasons, discount = vocabulary(self.graph, self.recipe.unit)
         phrases = [phrase_for(name) for name in names]
         values = table.astype(np.float64)
         logged = [is_log_scaled(name) for name in names]
@@ -101,7 +107,7 @@ class Reasoner:
         members = [np.flatnonzero(topics == topic) for topic in range(topics.max() + 1)]
         pushes = np.c_[attributions @ np.eye(len(members))[topics], detectors].clip(min=0)
         pushes /= np.maximum(pushes.sum(axis=1, keepdims=True), 1e-12)
-        priority = pushes * np.r_[np.ones(len(members)), np.full(detectors.shape[1], _DETECTOR_DISCOUNT)]
+        priority = pushes * np.r_[np.ones(len(members)), np.full(detectors.shape[1], discount)]
 
         def reason(row: int, topic: int) -> Reason | None:
             weight = float(pushes[row, topic])

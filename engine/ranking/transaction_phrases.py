@@ -13,6 +13,8 @@ DETECTOR_REASONS = {
     "temporal": "its place in its step's graph resembles known illicit transactions",
     "anomaly": "it is unlike licit transactions",
 }
+# Each given feature is a topic of its own, and so weighs far less than a topic of an account does.
+DETECTOR_DISCOUNT = 0.04
 # Rows are in the order of hashed keys, so the first ones are a fair sample.
 _COMPARED_ROWS = 5000
 
