@@ -9,4 +9,6 @@ MAX_DOCUMENT_MB = 256  # JSON, YAML and workbooks are parsed whole
 MAX_JSON_DEPTH = 100
 MAX_EXPANSION = 200  # a compressed file may grow to this many times its size...
 FREE_EXPANSION_MB = 16  # ...or to this size, whichever is more
+MAX_WORKBOOK_GROWTH = 30  # reading a workbook may take this many times its unpacked size in memory...
+FREE_WORKBOOK_MEMORY_MB = 512  # ...and this much more
 MAX_UPLOAD_MB = 2048

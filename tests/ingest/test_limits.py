@@ -1,5 +1,10 @@
 import gzip
+import subprocess
+import sys
+import zipfile
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from engine.errors import LedgerhoundError
@@ -42,4 +47,47 @@ def test_oversized_and_damaged_files_are_refused_by_name(ws, tmp_path, monkeypat
     (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
     with pytest.raises(LedgerhoundError, match=f"{name}.*{cause}"):
         ingest(ws, tmp_path / name)
+    assert not ws.exists()
+
+
+def one_long_memo_repeated(path, rows=200_000):
+    def repeated(text):
+        return pa.DictionaryArray.from_arrays(pa.repeat(0, rows), [text])
+
+    texts = {"timestamp": NOON, "sender": "a", "receiver": "b", "amount": "1", "memo": "x" * 60_000}
+    pq.write_table(pa.table({name: repeated(text) for name, text in texts.items()}), path, store_schema=False)
+
+
+def cells_in_opposite_corners(path):
+    kinds = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
+    cells = '<row r="1"><c r="A1"><v>1</v></c></row><row r="6000"><c r="XFD6000"><v>1</v></c></row>'
+    parts = {
+        "_rels/.rels": f'<Relationships><Relationship Type="{kinds}/officeDocument" '
+        'Target="xl/workbook.xml"/></Relationships>',
+        "xl/workbook.xml": '<workbook><sheets><sheet name="S" sheetId="1" r:id="s"/></sheets></workbook>',
+        "xl/_rels/workbook.xml.rels": f'<Relationships><Relationship Id="s" Type="{kinds}/worksheet" '
+        'Target="worksheets/s.xml"/></Relationships>',
+        "xl/worksheets/s.xml": f"<worksheet><sheetData>{cells}</sheetData></worksheet>",
+    }
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, xml in parts.items():
+            archive.writestr(name, xml)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="The cap on memory holds only on Linux")
+@pytest.mark.parametrize(
+    ("name", "write", "cause"),
+    [
+        ("a.parquet", one_long_memo_repeated, "200 times its size"),
+        ("a.xlsx", cells_in_opposite_corners, "512 MB of memory"),
+    ],
+)
+def test_a_small_file_that_spells_out_gigabytes_is_refused_under_a_cap(ws, tmp_path, name, write, cause):
+    write(tmp_path / name)
+    capped = ["sh", "-c", 'ulimit -d 3000000; ulimit -t 20; exec "$@"', "sh"]
+    command = [sys.executable, "-m", "engine.cli", "ingest", ws, tmp_path / name]
+
+    refusal = subprocess.run([*capped, *command], capture_output=True, text=True, check=False).stderr
+
+    assert name in refusal and cause in refusal
     assert not ws.exists()
