@@ -11,6 +11,7 @@ from engine.store import Workspace
 
 if TYPE_CHECKING:
     from engine.ranking import Settings
+    from engine.simulate import Simulation
 
 ACCOUNTS = 6000
 TRANSFERS = 80_000
@@ -40,7 +41,35 @@ def build_demo(
     workspace = Workspace.create(folder)
     if not workspace.info()["transfers"]:
         with TemporaryDirectory() as files:
-            simulate(Path(files), accounts, transfers, progress=within(progress, 0, 0.05))
+            simulation = simulate(Path(files), accounts, transfers, progress=within(progress, 0, 0.05))
+            _collect_in_part(workspace, simulation)
             ingest(workspace, [files], progress=within(progress, 0.05, 0.1))
     train(workspace, settings, maps=False, progress=within(progress, 0.1, 1))
     return workspace
+
+
+def _collect_in_part(workspace: Workspace, simulation: "Simulation") -> None:
+    """As in real work, leave out the histories of the services and of half the strangers that fraud paid.
+
+    Those accounts then show only in the others' transfers, which makes the strangers leads.
+    """
+    import pyarrow as pa
+    import pyarrow.compute as pc
+    import pyarrow.csv
+    import pyarrow.parquet as pq
+
+    transfers, labels = pq.read_table(simulation.transfers), pyarrow.csv.read_csv(simulation.labels)
+    services = pyarrow.csv.read_csv(simulation.tags)["account"].to_pylist()
+    fraud = labels.filter(pc.field("label") == 1)["account"]
+    paid = transfers.filter(pc.field("sender").isin(fraud))["receiver"].to_pylist()
+    strangers = sorted(set(paid).difference(labels["account"].to_pylist(), services))
+    left_out = pa.array(services + strangers[::2])
+    transfers = transfers.filter(~(pc.field("sender").isin(left_out) & pc.field("receiver").isin(left_out)))
+    pq.write_table(transfers, simulation.transfers)
+
+    accounts = pa.chunked_array([*transfers["sender"].chunks, *transfers["receiver"].chunks]).unique()
+    partial = pc.is_in(accounts, left_out)
+    note = pc.if_else(partial, "The demo leaves it out, as real collecting would.", None)
+    coverage = pa.table({"account": accounts, "complete": pc.invert(partial), "note": note})
+    with workspace.change() as change:
+        change.put_table("coverage", coverage)

@@ -2,6 +2,7 @@ import pytest
 
 import engine.ranking
 from engine.demo import build, demo_workspace
+from engine.investigate import leads
 from engine.store import Casebook, Workspace
 from tests.run_builder import make_run
 
@@ -30,4 +31,5 @@ def test_the_demo_resumes_is_built_once_and_keeps_verdicts(tmp_path, monkeypatch
     assert (trainings, jobs) == ([False, False], ["maps"])
     assert workspace.info()["simulated"]
     assert workspace.info()["fraud"] > 0
+    assert len(leads(workspace)) >= 3
     assert Casebook(workspace).verdicts().verdict.to_dict() == {account: "cleared"}
