@@ -49,7 +49,7 @@ class Forest:
             trees,
             max_features=2,
             min_samples_leaf=max(len(embeddings) // 200, 2),
-            max_samples=0.5,
+            max_samples=max(round(examples.weights.sum() / 2), 2),
             random_state=seed,
         )
         fitted = [

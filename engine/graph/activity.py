@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from engine.graph.segments import Distinct, Flags, Floats, Rows, Segments, compiled, only, ratio
 from engine.store import Kind, Ledger
@@ -22,6 +23,7 @@ ACTIVITY_COLUMNS = [
 ]
 MINUTE, HOUR, DAY = 60, 3600, 86_400
 MIN_PRICED_SHARE = 0.9
+_PRICED_ACCOUNTS = 2000  # the first by key, which is a fair sample
 # Token contracts can mint any amount, and float32 ends at 3e38.
 MAX_VALUE = 1e15
 
@@ -41,7 +43,10 @@ class Unit:
         if main.empty:
             return cls("USD", 0, 1.0, 1.0)
         key, typical = int(main.index[0]), float(main.typical_amount.iloc[0])
-        sample = ledger.partition(0, ["asset", "amount", "value_usd"]).to_pandas()
+        keys = ledger.keys
+        if ledger.cutoff is not None:
+            keys = keys[pc.less(ledger.accounts["first_seen"], ledger.cutoff).to_numpy()]
+        sample = ledger.legs(keys[:_PRICED_ACCOUNTS], ["asset", "amount", "value_usd"]).to_pandas()
         sample = sample[(sample.asset == key) & (sample.amount > 0)]
         prices = sample.value_usd / sample.amount
         if (prices > 0).mean() >= MIN_PRICED_SHARE:
@@ -62,7 +67,9 @@ class Activity:
         self.unit = unit
         self.legs = legs = legs.filter(is_evidence(legs))
         self.accounts = Segments(np.append(np.searchsorted(legs["account"].to_numpy(), keys), len(legs)))
-        self.other = ledger.rows(legs["counterparty"].to_numpy())
+        party_keys, self.party = np.unique(legs["counterparty"].to_numpy(), return_inverse=True)
+        self.other = ledger.rows(party_keys)[self.party]
+        """The counterparty's row among all accounts. `party` numbers it among those met here."""
         self.outgoing: Flags = legs["outgoing"].to_numpy()
         self.kind = legs["kind"].to_numpy()
         self.time: Floats = legs["timestamp"].to_numpy().view(np.int64) / 1e6
@@ -94,7 +101,7 @@ class Activity:
     @cached_property
     def links(self) -> Distinct:
         """Legs grouped by counterparty and direction."""
-        return self.accounts.distinct(self.other * 2 + self.outgoing)
+        return self.accounts.distinct(self.party * 2 + self.outgoing)
 
     @cached_property
     def amount_codes(self) -> Rows:

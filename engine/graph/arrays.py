@@ -1,7 +1,9 @@
 """Arrays on disk, mapped into memory, which threads and cluster workers fill and read alike."""
 
 import shutil
-from collections.abc import Iterable
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +11,10 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from engine.store import reading
+
+_HELD: dict[Path, NDArray] = {}
+# NumPy reads a header with `ast`, which is not safe across threads before Python 3.11.8.
+_PARSING = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -18,9 +24,18 @@ class Arrays:
     folder: Path
 
     def __getitem__(self, name: str) -> NDArray:
-        with reading(self._path(name)):
-            # Copy-on-write, because torch and Numba want arrays that they could write to.
-            return np.asarray(np.load(self._path(name), mmap_mode="c"))
+        held = _HELD.get(self._path(name))
+        return np.asarray(self._map(name)) if held is None else held
+
+    @contextmanager
+    def holding(self, *names: str) -> Iterator[None]:
+        """Keep arrays mapped through a pass that gathers from all over them, so each page faults only once."""
+        _HELD.update({self._path(name): self[name] for name in names})
+        try:
+            yield
+        finally:
+            for name in names:
+                del _HELD[self._path(name)]
 
     def __setitem__(self, name: str, array: NDArray) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -32,7 +47,7 @@ class Arrays:
 
     def write(self, name: str, start: int, rows: NDArray) -> None:
         """Fill rows of an allocated array. A full disk raises here; through a mapping it would kill us."""
-        layout = np.load(self._path(name), mmap_mode="r")
+        layout = self._map(name)
         with self._path(name).open("rb+") as file:
             file.seek(layout.offset + int(start) * layout.strides[0])
             file.write(np.ascontiguousarray(rows, layout.dtype).reshape(-1).view(np.uint8))
@@ -51,6 +66,11 @@ class Arrays:
 
     def discard(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
+
+    def _map(self, name: str) -> np.memmap:
+        with reading(self._path(name)), _PARSING:
+            # Copy-on-write, because torch and Numba want arrays that they could write to.
+            return np.load(self._path(name), mmap_mode="c")
 
     def _path(self, name: str) -> Path:
         return self.folder / f"{name}.npy"

@@ -29,7 +29,7 @@ def _side(activity: Activity, outgoing: bool) -> Features:
     is_token, digits = activity.is_token[rows], activity.digits[rows]
     count, total = accounts.sizes.astype(np.float64), accounts.sum(value)
     values, sizes, gaps = accounts.spread(value), accounts.spread(size), accounts.steps(time)
-    parties = accounts.distinct(activity.other[rows])
+    parties = accounts.distinct(activity.party[rows])
     visits = parties.total()
     amounts = accounts.distinct(activity.amount_codes[rows])
     median_size = accounts.median(size)
@@ -143,7 +143,7 @@ def _flow(activity: Activity, incoming: Features, outgoing: Features) -> Feature
 
 def _mix(activity: Activity, incoming: Features, outgoing: Features) -> Features:
     accounts, is_out = activity.accounts, activity.outgoing
-    parties = accounts.distinct(activity.other).segments.sizes.astype(np.float64)
+    parties = accounts.distinct(activity.party).segments.sizes.astype(np.float64)
     assets = accounts.distinct(activity.asset).segments.sizes.astype(np.float64)
     calls = accounts.sum(activity.kind == Kind.CALL)
     return {

@@ -26,7 +26,7 @@ from engine.store import Ledger, partition_of, reading
 
 CHUNK_ACCOUNTS = 32_768
 # Work on this many legs at a time stays in the processor's cache.
-_PIECE_LEGS = 200_000
+_PIECE_LEGS = 300_000
 
 
 @dataclass(frozen=True)
@@ -118,7 +118,8 @@ def build_graph(
     for name in ("slices.nodes", "slices.edges", "slices.lengths", "slices.starts"):
         join(graph.scratch, name)
     graph.scratch.allocate("slices.neighbours", graph.scratch["slices.edges"].shape[:2], np.int32)
-    list(pool.map(partial(_point_at_slices, graph.scratch), pieces))
+    with graph.scratch.holding("slices.starts"):
+        list(pool.map(partial(_point_at_slices, graph.scratch), pieces))
     _join_snapshots(graph.scratch, pieces, clock.steps, len(ledger.keys), pool)
     graph.kept["coverage"] = with_recorded(
         infer_coverage(graph.links, graph.feature("parties").round()), ledger

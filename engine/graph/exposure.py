@@ -1,6 +1,7 @@
 """Features made from other accounts' labels. Every call names the folds whose labels it must not see."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 import numpy as np
@@ -59,6 +60,13 @@ class Exposure:
                 by_fold,
             )
         return cls(links, arrays)
+
+    def holding(self) -> AbstractContextManager[None]:
+        """For a pass over all accounts; see `Arrays.holding`."""
+        of_sides = [
+            f"{side}{part}" for side in SIDES for part in ("", ".bounds", ".totals", ".slots", ".by_fold")
+        ]
+        return self.arrays.holding("shared", "labels", "folds", "priors", *of_sides)
 
     def view(self, group: int) -> "ExposureView":
         return ExposureView(self, group)
@@ -139,18 +147,20 @@ class ExposureView:
         followed = links.accounts.largest(only(suspicion, suspicion >= MIN_SUSPICION), SUSPECTS_FOLLOWED)
         accounts, kept = links.accounts.where(followed)
         shape = (len(rows), len(self.labels))
-        return scipy.sparse.csr_array((suspicion[kept], links.table["other"][kept], accounts.bounds), shape)
+        entries = (suspicion[kept], (accounts.owners, links.table["other"][kept]))
+        return scipy.sparse.csr_array(entries, shape)
 
     def _rings(self, rows: Rows, hidden: Sequence[int]) -> Features:
         """Short cycles and triangles through the account, each weighted by its other members' suspicion."""
         paid, payers = (self._suspects(side, rows, hidden) for side in ("receivers", "senders"))
 
         def onward(walks: scipy.sparse.csr_array, side: str) -> scipy.sparse.csr_array:
-            ends, columns = np.unique(walks.indices, return_inverse=True)
-            compact = scipy.sparse.csr_array((walks.data, columns, walks.indptr), (len(rows), len(ends)))
-            further = (compact @ self._suspects(side, ends, hidden)).tocoo()
-            further.data[further.col == rows[further.row]] = 0
-            return further.tocsr()
+            # A sparse product would clear a workspace as long as the list of all accounts.
+            ends, places = np.unique(walks.indices, return_inverse=True)
+            further = self._suspects(side, ends, hidden)[places].tocoo()
+            starts = walks.tocoo().row[further.row]
+            weights = further.data * walks.data[further.row] * (further.col != rows[starts])
+            return scipy.sparse.csr_array((weights, (starts, further.col)), walks.shape)
 
         def meeting(walks: scipy.sparse.csr_array, others: scipy.sparse.csr_array) -> Floats:
             # Both walks carry the suspicion of the account where they meet, so it is divided out once.

@@ -74,7 +74,7 @@ class Windows:
         start, end = windows.first(activity.time), windows.last(activity.time)
         following = np.c_[start.reshape(-1, SLICES)[:, 1:], np.full(len(accounts), np.nan)].ravel()
 
-        links = windows.distinct(activity.other * 2 + activity.outgoing)
+        links = windows.distinct(activity.party * 2 + activity.outgoing)
         owners, firsts, counts = links.segments.owners, links.firsts, links.total()
         edges = [
             ratio(links.total(activity.size), links.total(activity.amount > 0)),
@@ -110,7 +110,7 @@ class Windows:
         opens = accounts.steps(step) != 0
         histories, starts = accounts.where(opens)
         windows = Segments(np.append(starts, len(step)))
-        links = windows.distinct(activity.other * 2 + activity.outgoing)
+        links = windows.distinct(activity.party * 2 + activity.outgoing)
         parties = [links.segments.sum(activity.outgoing[links.firsts] == side) for side in (False, True)]
         recency = np.maximum(clock.start(step[starts] + 1) - windows.last(activity.time), 0)
         totals = self._totals(windows)
@@ -123,7 +123,7 @@ class Windows:
             windows.last(activity.balance),
         ]
 
-        others = windows.distinct(activity.other)
+        others = windows.distinct(activity.party)
         # Only a payment is evidence at both ends, and so sure to give the counterparty a node in this step.
         linked = ~self.is_self[others.firsts] & (others.total(activity.kind == Kind.PAYMENT) > 0)
         weights = only(others.total(self.weight), linked)

@@ -18,8 +18,10 @@ from engine.detectors import (
     Encoder,
     Examples,
     Forest,
+    encode_from,
     fit_encoder,
     gather,
+    level_rows,
     load_state,
     on_device,
     save_state,
@@ -98,8 +100,10 @@ def score_contrastive(graph: Graph, models: list[Contrastive], pool: Executor) -
         settings = model.encoder.settings
         for number in range(settings.layers):
             levels.allocate(str(number), (len(graph.subgraphs.nodes), settings.units), np.float16)
-            list(pool.map(partial(_store_level, graph, model.encoder, levels, number), graph.chunks()))
-        results += pool.map(partial(_score_chunk, graph, model, levels, group), graph.chunks())
+            with levels.holding(*[str(number - 1)] if number else []):
+                list(pool.map(partial(_store_level, graph, model.encoder, levels, number), graph.chunks()))
+        with levels.holding(str(settings.layers - 1)):
+            results += pool.map(partial(_score_chunk, graph, model, levels, group), graph.chunks())
     levels.discard()
     places = np.argsort(np.concatenate([result.pop("rows") for result in results]))
     merged = {
@@ -110,36 +114,21 @@ def score_contrastive(graph: Graph, models: list[Contrastive], pool: Executor) -
     return merged
 
 
-def _stored(levels: Arrays, number: int) -> Callable[[torch.Tensor], torch.Tensor]:
-    table = torch.from_numpy(levels[str(number)])
-    return lambda nodes: gather(table, nodes).float()
-
-
-@torch.no_grad()
 def _store_level(graph: Graph, encoder: Encoder, levels: Arrays, number: int, chunk: slice) -> None:
     subgraphs = on_device(graph.subgraphs)
-    below = _stored(levels, number - 1) if number else None
-    for accounts in torch.arange(chunk.start, chunk.stop, device=encoder.device).split(
-        encoder.batch_accounts
-    ):
-        nodes, used = encoder.nodes_of(subgraphs, accounts)
-        values = torch.zeros(*used.shape, encoder.settings.units, dtype=torch.float16, device=encoder.device)
-        values[used] = encoder.level(subgraphs, number, nodes, below).half()
-        levels.write(str(number), int(accounts[0]) * subgraphs.slices, values.flatten(0, 1).cpu().numpy())
+    below = torch.from_numpy(levels[str(number - 1)]) if number else None
+    rows = level_rows(encoder, subgraphs, number, chunk, below)
+    levels.write(str(number), chunk.start * subgraphs.slices, rows.numpy())
 
 
-@torch.no_grad()
 def _score_chunk(
     graph: Graph, model: Contrastive, levels: Arrays, group: int, chunk: slice
 ) -> dict[str, NDArray]:
     encoder, subgraphs = model.encoder, graph.subgraphs
     rows = chunk.start + np.flatnonzero(graph.kept["folds"][chunk] % GROUPS == group)
-    below, batches = (
-        _stored(levels, encoder.settings.layers - 1),
-        torch.as_tensor(rows).split(encoder.batch_accounts),
-    )
-    encoded = [encoder(on_device(subgraphs), batch.to(encoder.device), below) for batch in batches]
-    embeddings, attention = (torch.cat(parts).cpu().numpy() for parts in zip(*encoded, strict=True))
+    below = torch.from_numpy(levels[str(encoder.settings.layers - 1)])
+    encoded = encode_from(encoder, on_device(subgraphs), torch.as_tensor(rows), below)
+    embeddings, attention = (part.cpu().numpy() for part in encoded)
     flat = attention.reshape(len(rows), np.prod(attention.shape[1:]))
     top = np.argsort(-flat, axis=1, kind="stable")[:, :TOP_ATTENDED]
     neighbours = subgraphs.neighbours.reshape(len(subgraphs.accounts), -1)[rows[:, None], top]

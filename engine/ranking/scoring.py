@@ -34,7 +34,8 @@ def score_parts(
     The trees-only baseline scores the `judged` accounts alone.
     """
     progress("Scoring with the trees", 0)
-    chunks = list(pool.map(partial(_score_tables, graph, folder, judged), graph.chunks()))
+    with Exposure(graph.links, graph.kept).holding():
+        chunks = list(pool.map(partial(_score_tables, graph, folder, judged), graph.chunks()))
     parts = {name: np.concatenate([chunk[name] for chunk in chunks]) for name in chunks[0]}
     progress("Scoring with the contrastive detector", 0.35)
     found = score_contrastive(

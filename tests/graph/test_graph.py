@@ -1,0 +1,141 @@
+import networkx as nx
+import numpy as np
+import pytest
+
+from engine.graph import Clock, Exposure, Graph, Unit, build, build_graph, from_signed_log
+from engine.graph.links import MAX_LINKS
+from engine.graph.triangles import triangles
+from engine.graph.windows import SLICE_FAN_OUT, SLICES, SNAPSHOT_FAN_OUT
+from engine.store import keys_of, partitions
+from engine.workers import workers
+from tests.builders import make_workspace, transfer
+
+DAY = 24 * 60
+
+
+def graph_of(folder, transfers, clock=None):
+    ledger = make_workspace(folder / "ws", transfers).ledger()
+    graph = Graph.inside(folder)
+    with workers() as pool:
+        build_graph(ledger, graph, Unit.of(ledger), clock or Clock.of(ledger), pool)
+    return graph, lambda name: int(ledger.rows(keys_of([name]))[0])
+
+
+def economy(seed, accounts=40, transfers=400):
+    random = np.random.default_rng(seed)
+    pairs = random.integers(accounts, size=(transfers, 2))
+    minutes = random.choice(60 * DAY, transfers, replace=False)
+    return [
+        transfer(f"a{s}", f"a{r}", random.integers(5, 90), m)
+        for (s, r), m in zip(pairs, minutes, strict=True)
+    ]
+
+
+def test_behaviour_has_the_values_that_reasons_quote(tmp_path):
+    graph, row = graph_of(
+        tmp_path,
+        [
+            transfer("v1", "scam", 60, 0),
+            transfer("v2", "scam", 40, 100),
+            transfer("scam", "exit", 39, 105),
+            transfer("scam", "exit", 61, 3 * DAY),
+            transfer("scam", "app", 0, 3 * DAY + 1),
+        ],
+    )
+    expected = {
+        "in_count": 2, "out_count": 3, "in_value": 100, "out_value": 100, "in_parties": 2, "out_parties": 2,
+        "forwarded_in_minutes": 0.39, "forwarded_in_day": 0.39, "shortest_hold": 300, "peak_balance": 100,
+        "final_balance": 0, "calls": 1, "active_days": 2, "lifespan": (3 * DAY + 1) * 60, "emptied_share": 0.5,
+    }  # fmt: skip
+    assert {name: graph.feature(name)[row("scam")] for name in expected} == pytest.approx(expected, rel=1e-5)
+
+
+def test_slices_are_cut_at_the_longest_silences_and_hold_the_papers_features(tmp_path):
+    minutes = [0, 5, 10 * DAY, 10 * DAY + 90, 20 * DAY, 40 * DAY, 40 * DAY + 1]
+    graph, row = graph_of(
+        tmp_path, [transfer("a", f"b{m}", 10, m) for m in minutes] + [transfer("c", "a", 7, 3)]
+    )
+    nodes = from_signed_log(graph.subgraphs.nodes.reshape(len(graph), SLICES, -1)[row("a")].astype(float))
+    assert nodes[:, 7].round().tolist() == [3, 2, 1, 2]
+    assert nodes[0, :9] == pytest.approx([7, 20, 1, 2, 1, 2, 240, 3, 27], rel=0.01)
+
+
+def test_an_edge_leads_to_the_counterpartys_slice_that_holds_the_transfer(tmp_path):
+    graph, row = graph_of(tmp_path, [transfer(name, "b", 10, day * DAY) for day, name in enumerate("xya")])
+    assert graph.subgraphs.neighbours[row("a") * SLICES].max() == row("b") * SLICES + 2
+
+
+def test_a_hub_costs_no_more_than_the_fan_out(tmp_path):
+    graph, row = graph_of(tmp_path, [transfer(f"u{n}", "hub", n + 100, 0) for n in range(300)])
+    hub, snapshots = row("hub"), graph.snapshots
+    largest = {row(f"u{n}") for n in range(300 - SLICE_FAN_OUT, 300)}
+    assert set(graph.subgraphs.neighbours[hub * SLICES] // SLICES) == largest
+    assert graph.links["senders"].accounts.sizes[hub] == MAX_LINKS
+    assert np.diff(snapshots.edge_bounds).max() == SNAPSHOT_FAN_OUT
+    assert graph.feature("in_parties")[hub] == pytest.approx(300)
+
+
+def test_received_dust_spam_and_calls_change_no_feature(tmp_path):
+    names = [f"a{n}" for n in range(40)]
+    junk = [transfer("spammer", name, 500, 999, asset="FREE", asset_contract="free") for name in names]
+    junk += [transfer("caller", name, 0, 77) for name in names] + [transfer("a0", "a1", 1e-7, 88)]
+    plain, plain_row = graph_of(tmp_path / "plain", economy(0))
+    spammed, spammed_row = graph_of(tmp_path / "spammed", economy(0) + junk)
+    sized = [column for column, name in enumerate(plain.feature_names) if "size" not in name]
+    for name in names[1:]:
+        expected = plain.features[plain_row(name), sized]
+        assert spammed.features[spammed_row(name), sized] == pytest.approx(expected, nan_ok=True)
+
+
+def test_moving_every_date_changes_nothing(tmp_path):
+    later = [row | {"timestamp": row["timestamp"] + np.timedelta64(1000, "D")} for row in economy(1)]
+    then, now = graph_of(tmp_path / "then", economy(1))[0], graph_of(tmp_path / "now", later)[0]
+    for ours, theirs in zip(
+        (*then.subgraphs, *then.snapshots), (*now.subgraphs, *now.snapshots), strict=True
+    ):
+        np.testing.assert_allclose(ours, theirs, atol=1e-6)
+
+
+def test_partitions_and_pieces_leave_no_trace(tmp_path, monkeypatch):
+    whole = graph_of(tmp_path / "whole", economy(2))[0]
+    monkeypatch.setattr(partitions, "PARTITION_LEGS", 120)
+    monkeypatch.setattr(build, "_PIECE_LEGS", 50)
+    split = graph_of(tmp_path / "split", economy(2))[0]
+    for ours, theirs in zip(
+        (*whole.subgraphs, *whole.snapshots), (*split.subgraphs, *split.snapshots), strict=True
+    ):
+        np.testing.assert_array_equal(ours, theirs)
+
+
+def test_triangles_match_networkx(tmp_path):
+    edges = [(a, b) if (a + b) % 2 else (b, a) for a, b in nx.gnm_random_graph(25, 70, seed=3).edges]
+    graph, row = graph_of(tmp_path, [transfer(f"a{a}", f"a{b}", 5, a) for a, b in edges])
+    directed = nx.DiGraph(edges)
+    found = triangles(graph.links, np.array([row(f"a{node}") for node in directed]))
+    assert found["ring.triangles"].tolist() == [nx.triangles(directed.to_undirected(), n) for n in directed]
+    cycles = list(nx.simple_cycles(directed, length_bound=3))
+    assert found["ring.cycles"].tolist() == [sum(node in cycle for cycle in cycles) for node in directed]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_exposure_never_sees_a_hidden_folds_labels(tmp_path, seed):
+    graph, random = graph_of(tmp_path, economy(seed))[0], np.random.default_rng(seed)
+    folds, priors = np.arange(len(graph)) % 4, random.random((len(graph), 1), np.float32)
+    labels = random.integers(-1, 2, len(graph)).astype(np.int8)
+
+    def features(labels):
+        exposure = Exposure.prepare(graph.links, graph.kept, labels, folds, priors)
+        return np.array(list(exposure.view(0).features(np.flatnonzero(folds == 1), [1, 2]).values()))
+
+    seen, others = features(labels), random.permutation(labels)
+    np.testing.assert_array_equal(features(np.where(np.isin(folds, [1, 2]), others, labels)), seen)
+    assert not np.array_equal(features(np.where(folds == 0, others, labels)), seen, equal_nan=True)
+
+
+def test_coverage_tells_collected_accounts_from_their_counterparties(tmp_path):
+    around = [transfer(f"v{seed}{n}", f"seed{seed}", 5, n) for seed in range(3) for n in range(6)]
+    around += [transfer(f"seed{seed}", "exchange", 30, 9) for seed in range(3)]
+    graph, row = graph_of(tmp_path / "around", around)
+    coverage = graph.kept["coverage"]
+    assert coverage[row("seed0")] > 0.9 > 0.1 > max(coverage[row("exchange")], coverage[row("v00")])
+    assert graph_of(tmp_path / "whole", economy(0))[0].kept["coverage"].min() == 1

@@ -1,0 +1,119 @@
+"""Metrics, the threshold, the stacker, settings and wording, each apart from any training."""
+
+import numpy as np
+import pytest
+from scipy.special import expit
+from sklearn.metrics import average_precision_score, f1_score, roc_auc_score
+
+from engine.errors import LedgerhoundError
+from engine.graph import Unit
+from engine.ranking import Settings
+from engine.ranking.fusion import PARTS, Fusion
+from engine.ranking.metrics import area_under_roc, measure
+from engine.ranking.phrases import BEHAVIOUR, NETWORK, Wording, phrase_of
+from engine.ranking.supervision import Supervision
+from engine.ranking.threshold import NEVER, choose_threshold
+
+NONE = np.empty(0)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_measures_match_scikit_learn(seed):
+    random = np.random.default_rng(seed)
+    is_fraud, weights = random.random(1500) < 0.1, random.integers(1, 4, 1500).astype(float)
+    scores = (random.normal(size=1500) + 3 * is_fraud).round(1)
+    figures = measure(is_fraud, scores, scores > 1.5, weights)
+    assert figures["ap"]["value"] == pytest.approx(
+        average_precision_score(is_fraud, scores, sample_weight=weights), 1e-5
+    )
+    assert figures["f1"]["value"] == pytest.approx(
+        f1_score(is_fraud, scores > 1.5, sample_weight=weights), 1e-5
+    )
+    assert all(figure["low"] <= figure["value"] <= figure["high"] for figure in figures.values())
+    assert area_under_roc(is_fraud, scores) == pytest.approx(roc_auc_score(is_fraud, scores))
+
+
+def test_precision_in_the_top_counts_the_first_accounts():
+    is_fraud = np.arange(120) % 4 != 0
+    figures = measure(is_fraud, -np.arange(120.0), is_fraud, np.ones(120))
+    assert figures["top_100"]["value"] == 0.75 and figures["top_500"] is None
+
+
+def test_the_threshold_rises_where_the_crowd_would_bury_the_fraud():
+    random = np.random.default_rng(0)
+    fraud, normal, crowd = (
+        expit(random.normal(mean, 1.5, n)) for mean, n in ((3, 300), (-3, 300), (-3, 50_000))
+    )
+    by_labels, with_crowd = (
+        choose_threshold(fraud, normal, NONE, 0),
+        choose_threshold(fraud, normal, crowd, 50_000),
+    )
+    assert by_labels == pytest.approx(0.5, abs=0.15) and (crowd >= by_labels).sum() > 600
+    assert (crowd >= with_crowd).sum() < (fraud >= with_crowd).sum() / 2
+
+
+def test_fraud_hidden_in_the_crowd_does_not_raise_the_threshold():
+    random = np.random.default_rng(0)
+    known, hidden, normal = (
+        expit(random.normal(mean, 1, n)) for mean, n in ((3, 100), (3, 2000), (-3, 20_000))
+    )
+    threshold = choose_threshold(known, NONE, np.r_[hidden, normal], 22_000)
+    assert (hidden >= threshold).mean() > 0.85 and (normal >= threshold).mean() < 0.01
+
+
+def test_scores_that_know_nothing_flag_no_one():
+    random = np.random.default_rng(0)
+    assert choose_threshold(random.random(700), random.random(300), random.random(5000), 5000) == NEVER
+
+
+def test_a_part_that_does_not_help_gets_no_weight():
+    random = np.random.default_rng(0)
+    labels = (random.random(3000) < 0.3).astype(np.int8)
+    parts = {name: random.normal(size=3000) + 2 * labels for name in PARTS} | {
+        "familiarity": np.full(3000, np.inf)
+    }
+    parts["temporal"], parts["anomaly"] = random.normal(size=3000), -parts["anomaly"]
+    supervision = Supervision(np.arange(3000), labels, np.ones(3000, bool), 0)
+    fusion = Fusion.fit(parts, supervision, np.zeros(3000))
+    shares = fusion.shares(parts, slice(None))
+    assert shares["temporal"] == shares["anomaly"] == 0 and shares["contrastive"] > 0.2
+    assert roc_auc_score(labels, fusion.score(parts, supervision.folds)) > roc_auc_score(
+        labels, parts["trees"]
+    )
+
+
+def test_every_phrase_reads_with_any_value():
+    wording = Wording(Unit("ETH", 0, None, 1.0))
+    said = [
+        wording.say(phrase, value)
+        for phrase in (BEHAVIOUR | NETWORK).values()
+        for value in (0, 0.5, 13, np.nan)
+    ]
+    assert not any("{" in text or "nan" in text or ";" in text for text in filter(None, said))
+    assert (
+        wording.say(phrase_of("forwarded_in_minutes"), 0.98)
+        == "sent on 98% of what it received within 10 minutes"
+    )
+    assert wording.say(phrase_of("senders.fraud"), 0) is None
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("[temporal]\nepsilom = 0.1", "no setting temporal.epsilom"),
+        ("[trees]\nrounds = 'many'", "trees.rounds must be of type int"),
+        ("[temporal]\nepsilon = 2", "temporal.epsilon cannot be 2"),
+        ("preset = 'best'", "preset must be one of"),
+        ("seed = ", "Invalid value"),
+    ],
+)
+def test_a_wrong_settings_file_is_named_with_its_cause(tmp_path, text, cause):
+    (tmp_path / "s.toml").write_text(text)
+    with pytest.raises(LedgerhoundError, match=f"s.toml.*{cause}"):
+        Settings.from_file(tmp_path / "s.toml")
+
+
+def test_a_settings_file_changes_its_preset(tmp_path):
+    (tmp_path / "s.toml").write_text("preset = 'paper'\n[temporal]\nepsilon = 0")
+    settings = Settings.from_file(tmp_path / "s.toml")
+    assert settings.temporal.epsilon == 0 and settings.contrastive == Settings.paper().contrastive
