@@ -133,7 +133,7 @@ class Activity:
 
     @property
     def forwarded(self) -> Floats:
-        """Of an outgoing leg's value, what had arrived in the last ten minutes and in the last day: [2, legs]."""
+        """[2, legs]: what of a payment had arrived in the last ten minutes, and in the last day."""
         return self._flow[3:]
 
     def recent(self, seconds: float) -> Floats:

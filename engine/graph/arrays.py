@@ -29,7 +29,7 @@ class Arrays:
 
     @contextmanager
     def holding(self, *names: str) -> Iterator[None]:
-        """Keep arrays mapped through a pass that gathers from all over them, so each page faults only once."""
+        """Keep arrays mapped through a pass that gathers from all over them, so each page faults once."""
         _HELD.update({self._path(name): self[name] for name in names})
         try:
             yield
@@ -50,7 +50,7 @@ class Arrays:
         layout = self._map(name)
         with self._path(name).open("rb+") as file:
             file.seek(layout.offset + int(start) * layout.strides[0])
-            file.write(np.ascontiguousarray(rows, layout.dtype).reshape(-1).view(np.uint8))
+            file.write(np.ascontiguousarray(rows, layout.dtype).reshape(-1).view(np.uint8).data)
 
     def join(self, name: str, pieces: Iterable[NDArray], length: int) -> None:
         """Store the pieces, of `length` rows in all, as one array."""

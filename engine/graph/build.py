@@ -1,10 +1,9 @@
 """Turning a ledger into the arrays that models read, one partition at a time."""
 
 import json
-from concurrent.futures import Executor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import pairwise
 from pathlib import Path
 from typing import Self
 
@@ -23,6 +22,7 @@ from engine.graph.tensors import Snapshots, Subgraphs, from_signed_log, signed_l
 from engine.graph.windows import SLICES, Windows, minutes
 from engine.progress import Progress, silent
 from engine.store import Ledger, partition_of, reading
+from engine.workers import thread_count
 
 CHUNK_ACCOUNTS = 32_768
 # Work on this many legs at a time stays in the processor's cache.
@@ -97,12 +97,12 @@ def build_graph(
 ) -> None:
     """Fill `graph`. Each partition is described alone; then the pieces are joined and linked."""
     pieces: list[Arrays] = []
-    for number, (names, made) in enumerate(
+    for number, made in enumerate(
         pool.map(partial(_describe_partition, ledger, graph.scratch, unit, clock), ledger.partitions)
     ):
-        if made:
-            graph.name_features(names)
-        pieces += made
+        if made and not pieces:
+            graph.name_features(made[0][0])
+        pieces += [piece for _, piece in made]
         progress("Measuring behaviour", 0.8 * (number + 1) / len(ledger.partitions))
 
     def join(target: Arrays, name: str) -> None:
@@ -129,22 +129,26 @@ def build_graph(
 
 def _describe_partition(
     ledger: Ledger, scratch: Arrays, unit: Unit, clock: Clock, number: int
-) -> tuple[list[str], list[Arrays]]:
+) -> list[tuple[list[str], Arrays]]:
     legs = ledger.partition(number, ACTIVITY_COLUMNS).combine_chunks()
     owners = legs["account"].to_numpy()
     first, end = np.searchsorted(
         partition_of(ledger.keys, ledger.manifest.partition_bits), [number, number + 1]
     )
-    cuts = np.unique([first, *ledger.rows(owners[_PIECE_LEGS::_PIECE_LEGS]), end])
-    names, pieces = [], []
-    for start, stop in pairwise(cuts):
-        keys = ledger.keys[start:stop]
+    # A small workspace has one partition, and its pieces keep the other cores busy.
+    threads = max(thread_count() // len(ledger.partitions), 1)
+    size = len(legs) // max(len(legs) // _PIECE_LEGS + 1, threads) + 1
+    cuts = np.unique([first, *ledger.rows(owners[size::size]), end]).tolist()
+
+    def describe(start: int, stop: int) -> tuple[list[str], Arrays]:
+        keys, piece = ledger.keys[start:stop], scratch.inside(f"pieces/{start}")
         low, high = np.searchsorted(owners, keys[0]), np.searchsorted(owners, keys[-1], "right")
-        pieces.append(scratch.inside(f"pieces/{start}"))
-        names = _describe(
-            Activity(ledger, keys, legs.slice(low, high - low), unit), int(start), clock, pieces[-1]
-        )
-    return names, pieces
+        return _describe(
+            Activity(ledger, keys, legs.slice(low, high - low), unit), start, clock, piece
+        ), piece
+
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(describe, cuts[:-1], cuts[1:]))
 
 
 def _describe(activity: Activity, first_row: int, clock: Clock, piece: Arrays) -> list[str]:

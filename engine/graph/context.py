@@ -17,7 +17,7 @@ SHARED = (
     *("call_share", "in_token_share", "out_token_share", "out_same_amount_share"),
     *("in_parties_per_transfer", "out_parties_per_transfer"),
 )
-"""The behaviour features that an account shows to its neighbours, kept side by side for quick gathering."""
+"""The features that an account shows to its neighbours, kept side by side for quick gathering."""
 
 _OF_CHIEF = ("in_count", "out_count", "in_parties", "out_parties", "lifespan", "out_size")
 

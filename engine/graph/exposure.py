@@ -33,9 +33,17 @@ class Exposure:
 
     @classmethod
     def prepare(
-        cls, links: dict[str, Links], arrays: Arrays, labels: NDArray[np.int8], folds: Rows, priors: Floats
+        cls,
+        links: dict[str, Links],
+        arrays: Arrays,
+        labels: NDArray[np.int8],
+        folds: NDArray[np.integer],
+        priors: Floats,
     ) -> "Exposure":
-        """Count once what each account's peers add up to. `labels` is -1 where unknown; `priors` is [accounts, groups]."""
+        """Count once what each account's peers add up to.
+
+        `labels` is -1 where unknown, and `priors` is [accounts, groups].
+        """
         arrays["labels"], arrays["folds"], arrays["priors"] = labels, folds.astype(np.int8), priors
         count, known = len(labels), np.flatnonzero(labels >= 0)
         marks = np.c_[labels[known] == 1, labels[known] == 0, labels[known, None] - priors[known]]
@@ -106,7 +114,7 @@ class ExposureView:
         totals, slots, by_fold = self.peers[side]
         visible = np.flatnonzero(~np.isin(np.arange(by_fold.shape[1]), hidden))
         used, inverse = np.unique(slots[other], return_inverse=True)
-        counted = by_fold[np.ix_(used, visible, [0, 1, 2 + self.group])].sum(axis=1)[inverse]
+        counted = by_fold[np.ix_(used, visible, np.array([0, 1, 2 + self.group]))].sum(axis=1)[inverse]
         fraud_peers, normal_peers, peer_surprise = counted.T
         peers = totals[other, 0] - 1
         peer_suspicion = totals[other, 1 + self.group] - accounts.repeat(self.prior[rows]) + peer_surprise
@@ -162,7 +170,7 @@ class ExposureView:
             weights = further.data * walks.data[further.row] * (further.col != rows[starts])
             return scipy.sparse.csr_array((weights, (starts, further.col)), walks.shape)
 
-        def meeting(walks: scipy.sparse.csr_array, others: scipy.sparse.csr_array) -> Floats:
+        def meeting(walks: scipy.sparse.csr_array, others: scipy.sparse.csr_array) -> NDArray:
             # Both walks carry the suspicion of the account where they meet, so it is divided out once.
             met = walks.multiply(others).tocoo()
             return np.bincount(

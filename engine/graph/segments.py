@@ -203,7 +203,7 @@ def _present(values: Floats, start: int, end: int, into: Floats) -> int:
 
 @compiled
 def _select(values: Floats, count: int, place: int) -> float:
-    """The value that sorting would put at `place` (Hoare's selection). Numba's own takes seconds to compile."""
+    """The value that sorting would put at `place`. Numba's own selection takes seconds to compile."""
     low, high = 0, count - 1
     while low < high:
         pivot, left, right = values[place], low, high

@@ -1,4 +1,4 @@
-"""Features of an account within a window of time: one of its own slices, or a step that all accounts share."""
+"""Features of an account within a window of time: one of its own slices, or a step that all share."""
 
 from typing import NamedTuple
 

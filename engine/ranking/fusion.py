@@ -16,7 +16,7 @@ USUAL_WEIGHTS = {"trees": 0.55, "linear": 0.3, "contrastive": 0.08, "temporal": 
 """The mix that few labels fall back on. Many labels overrule it."""
 PARTS = tuple(USUAL_WEIGHTS)
 PULL_TO_USUAL = 3.0
-# Accounts that fall this margin, in log-odds, below the least familiar labelled ones lie outside what was learned.
+# This margin of log-odds below the least familiar labelled accounts, what the models learned ends.
 UNFAMILIAR_SHARE, UNFAMILIAR_MARGIN = 0.02, 3.0
 
 
@@ -79,7 +79,7 @@ def _stack(columns: Floats, examples: Examples) -> tuple[Floats, Floats, float]:
     deviations = np.sqrt(np.average((columns - centres) ** 2, axis=0, weights=mass)) + 1e-9
     scaled = (columns - centres) / deviations
     useful = np.array([beats_chance(is_fraud, column) for column in columns.T])
-    # With a handful of labels nothing can be shown to work. The trees still order the list; no one is flagged.
+    # With a handful of labels nothing can be shown to work, but the trees can still order the list.
     useful[0] |= not useful.any()
     usual = np.array(list(USUAL_WEIGHTS.values())) * useful
     usual /= np.linalg.norm(usual)

@@ -20,11 +20,11 @@ from engine.detectors import (
     Forest,
     encode_from,
     fit_encoder,
-    gather,
     level_rows,
     load_state,
     on_device,
     save_state,
+    score_snapshot,
 )
 from engine.graph import Arrays, Graph
 from engine.ranking.settings import Settings
@@ -95,7 +95,8 @@ def embed(encoder: Encoder, graph: Graph, rows: Rows) -> NDArray[np.float32]:
 
 def score_contrastive(graph: Graph, models: list[Contrastive], pool: Executor) -> dict[str, NDArray]:
     """Every account's contrastive and anomaly scores. Its embedding and attention go to `graph.kept`."""
-    levels, results = graph.scratch.inside("levels"), []
+    levels = graph.scratch.inside("levels")
+    results: list[dict[str, NDArray]] = []
     for group, model in enumerate(models):
         settings = model.encoder.settings
         for number in range(settings.layers):
@@ -144,7 +145,7 @@ def _score_chunk(
 
 
 def score_temporal(graph: Graph, networks: list[BiEvolveGCN], pool: Executor) -> NDArray[np.float64]:
-    """Every account's log-odds, as the mean over the steps in which it was active. Each step's go to scratch."""
+    """Every account's log-odds: the mean over the steps in which it was active, which go to scratch."""
     snapshots, count = graph.snapshots, len(graph)
     graph.scratch.allocate("step_odds", snapshots.accounts.shape, np.float32)
     list(pool.map(partial(_score_step, graph, networks), range(snapshots.steps)))
@@ -154,23 +155,11 @@ def score_temporal(graph: Graph, networks: list[BiEvolveGCN], pool: Executor) ->
     return np.where(steps > 0, totals / np.maximum(steps, 1), -np.inf)
 
 
-@torch.no_grad()
 def _score_step(graph: Graph, networks: list[BiEvolveGCN], step: int) -> None:
     snapshots = graph.snapshots
     start, end = snapshots.step_bounds[step : step + 2]
     if start == end:
         return
     groups = graph.kept["folds"][snapshots.accounts[start:end]] % GROUPS
-    device, tensors = networks[0].device, on_device(snapshots)
-    aggregated = networks[0].aggregate_features(tensors, torch.arange(start, end, device=device))
-    odds = np.zeros(end - start, np.float32)
-    for group in np.unique(groups):
-        network, nodes = (
-            networks[group],
-            torch.as_tensor(start + np.flatnonzero(groups == group), device=device),
-        )
-        embeddings = network(
-            tensors, nodes, step, lambda wanted, n=network: n.scale(gather(aggregated, wanted - start))
-        )
-        odds[groups == group] = network.classify(embeddings).cpu().numpy()
-    graph.scratch.write("step_odds", start, odds)
+    odds = score_snapshot(networks, on_device(snapshots), step, torch.from_numpy(groups))
+    graph.scratch.write("step_odds", start, odds.numpy())

@@ -39,8 +39,8 @@ class Outcome:
 def too_thin(graph: Graph) -> Flags:
     """Accounts whose evidence cannot bear an accusation.
 
-    One transfer shows no behaviour. An account that is seen mostly paying, and only in others' histories, looks
-    exactly as a victim does.
+    One transfer shows no behaviour. An account that is seen mostly paying, and only in others' histories,
+    looks exactly as a victim does.
     """
     only_glimpsed = graph.kept["coverage"] <= np.float32(GLIMPSED)
     mostly_pays = (graph.feature("in_count") < 0.5) | (

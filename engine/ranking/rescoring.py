@@ -24,7 +24,7 @@ def score(
     scheduler: str | None = None,
     progress: Progress = silent,
 ) -> Run:
-    """Publish a run made with the latest training's models. Its `changes` table lists new and risen accounts."""
+    """Publish a run made with the latest training's models. Its `changes` are new and risen accounts."""
     workspace = Workspace.open(workspace)
     with new_run(workspace) as run, machine(device, scheduler) as on:
         trained, previous = latest_training(workspace), workspace.runs()[-1]

@@ -29,9 +29,9 @@ def score_parts(
     pool: Executor,
     progress: Progress,
 ) -> dict[str, NDArray]:
-    """Each part's log-odds for every account, and what else the models give. `graph` has its exposure prepared.
+    """Each part's log-odds for every account, and what else the models give.
 
-    The trees-only baseline scores the `judged` accounts alone.
+    `graph` has its exposure prepared. The trees-only baseline scores the `judged` accounts alone.
     """
     progress("Scoring with the trees", 0)
     with Exposure(graph.links, graph.kept).holding():

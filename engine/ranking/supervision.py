@@ -1,6 +1,6 @@
 """Who is labelled, who is in which fold, and whom a model may learn from.
 
-A hash puts every account in one of nine folds, and the folds in three groups. Trees leave out one fold and the
+A hash puts every account in one of nine folds, and the folds in three groups. Trees leave out one fold, the
 dearer neural detectors one group. An account is scored only by models that left it out.
 """
 
@@ -84,7 +84,7 @@ class Supervision:
 
     @cached_property
     def mode(self) -> str:
-        """ "labelled", "blacklist" (too few normal labels to judge by) or "unlabelled" (too little to learn from)."""
+        """One of labelled, blacklist (too few normal labels) and unlabelled (too little to learn from)."""
         for group in range(GROUPS):
             hidden = folds_of_group(group)
             labels = self.labels[self.visible(self.labelled, hidden)]
@@ -103,10 +103,10 @@ class Supervision:
     def examples(
         self, hidden: Sequence[int], prior: Floats | None = None, least_crowd: float = 0.0, clean: bool = True
     ) -> Examples:
-        """The labels outside the hidden folds, and as much of the crowd, taken as normal, as makes up for few normals.
+        """The labels outside the hidden folds, with enough of the crowd to make up for few normal ones.
 
-        The crowd weighs at least `least_crowd` times the fraud. Given each account's `prior` suspicion, the draw
-        favours those that are hard to tell from fraud, and `clean` leaves out those that probably are fraud.
+        The crowd weighs at least `least_crowd` times the fraud. Given each account's `prior` suspicion, the
+        draw favours those that are hard to tell from fraud, and `clean` leaves out those that probably are.
         """
         rows, pool = self.visible(self.labelled, hidden), self.visible(self.pool, hidden)
         labels = self.labels[rows]
@@ -127,4 +127,6 @@ class Supervision:
         rows = self.visible(self.sample(np.flatnonzero((self.labels >= 0) & self.active), CROWD_SIZE), hidden)
         crowd = self.visible(self.sample(self.pool, CROWD_SIZE), hidden)
         weights = np.r_[np.ones(len(rows)), np.full(len(crowd), len(rows) / max(len(crowd), 1))]
-        return Examples(np.r_[rows, crowd], np.repeat(np.int8([1, 0]), [len(rows), len(crowd)]), weights)
+        return Examples(
+            np.r_[rows, crowd], np.repeat(np.array([1, 0], np.int8), [len(rows), len(crowd)]), weights
+        )

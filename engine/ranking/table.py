@@ -30,7 +30,7 @@ def scoring_table(graph: Graph, exposure: ExposureView, rows: Rows, fold: int) -
 
 
 def training_exposure(exposure: ExposureView, rows: Rows, held_out: int) -> Matrix:
-    """Each row with both the held-out fold's labels and its own fold's hidden, so it looks like a row to score."""
+    """Each row with the held-out fold's labels hidden, and its own fold's too, like a row to score."""
     folds = exposure.folds[rows]
     order = np.argsort(folds, kind="stable")
     parts = [

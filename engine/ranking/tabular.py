@@ -10,7 +10,7 @@ from scipy.special import expit
 
 from engine.detectors import BoostedTrees, Examples, Linear, TreeSettings, load_state, save_state
 from engine.graph import Exposure, Graph
-from engine.ranking.metrics import area_under_roc
+from engine.ranking.metrics import Flags, area_under_roc
 from engine.ranking.supervision import GROUPS, Floats, Supervision, folds_of_group
 from engine.ranking.table import Matrix, label_free_columns, training_exposure
 
@@ -54,7 +54,7 @@ def labels_are_a_fair_sample(graph: Graph, supervision: Supervision, settings: T
 def fit_prior(
     graph: Graph, supervision: Supervision, group: int, least_crowd: float, settings: TreeSettings
 ) -> BoostedTrees:
-    """A first guess from an account's own behaviour. The second round draws the crowd where the first was unsure."""
+    """A first guess from an account's own behaviour. A second round draws the crowd's harder cases."""
     features, hidden = graph.features, folds_of_group(group)
 
     def fit(examples: Examples) -> BoostedTrees:
@@ -106,7 +106,7 @@ class FoldModels:
             else None,
         )
 
-    def score(self, table: Matrix, with_baseline: Floats) -> dict[str, Floats]:
+    def score(self, table: Matrix, with_baseline: Flags) -> dict[str, Floats]:
         """Log-odds from each model. The baseline scores only the marked rows."""
         baseline = np.full(len(table), np.nan)
         if with_baseline.any():

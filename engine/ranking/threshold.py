@@ -17,9 +17,9 @@ _CANDIDATES = expit(np.arange(12, -12, -_STEP))
 def choose_threshold(fraud: Floats, normal: Floats, crowd: Floats, crowd_size: int) -> float:
     """The threshold with the best F1, raised until most flags among all accounts should be right.
 
-    The arguments are scores of known fraud, of known normal accounts, and of a fair sample of the `crowd_size`
-    unlabelled ones. Either of the last two may be empty. Labels hold far more fraud than the whole population,
-    so the best threshold for the labels alone can bury the analyst in wrong flags.
+    The arguments are scores of known fraud, of known normal accounts, and of a fair sample of the
+    `crowd_size` unlabelled ones. Either of the last two may be empty. Labels hold far more fraud than the
+    whole population, so the best threshold for the labels alone can bury the analyst in wrong flags.
     """
     others = normal if len(normal) else crowd
     if not beats_chance(np.arange(len(fraud) + len(others)) < len(fraud), np.r_[fraud, others]):

@@ -45,7 +45,8 @@ def test_behaviour_has_the_values_that_reasons_quote(tmp_path):
     expected = {
         "in_count": 2, "out_count": 3, "in_value": 100, "out_value": 100, "in_parties": 2, "out_parties": 2,
         "forwarded_in_minutes": 0.39, "forwarded_in_day": 0.39, "shortest_hold": 300, "peak_balance": 100,
-        "final_balance": 0, "calls": 1, "active_days": 2, "lifespan": (3 * DAY + 1) * 60, "emptied_share": 0.5,
+        "final_balance": 0, "calls": 1, "active_days": 2, "lifespan": (3 * DAY + 1) * 60,
+        "emptied_share": 0.5,
     }  # fmt: skip
     assert {name: graph.feature(name)[row("scam")] for name in expected} == pytest.approx(expected, rel=1e-5)
 

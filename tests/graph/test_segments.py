@@ -24,7 +24,7 @@ def test_reductions_match_pandas(lists):
     spread = segments.spread(values)
     found = [segments.sum(values), segments.median(values), *spread]
     expected = [[s.sum(), s.median(), s.min(), s.max(), s.mean(), s.std(ddof=0)] for s in series]
-    assert np.array(found).T == pytest.approx(np.array(expected), nan_ok=True, abs=1e-4)
+    assert pytest.approx(np.array(expected), nan_ok=True, abs=1e-4) == np.array(found).T
 
 
 @given(groups, st.integers(1, 4))
