@@ -7,6 +7,7 @@ from dashboard.components.messages import plain_errors
 from dashboard.components.sign_in import require_sign_in
 from dashboard.links import HOME_PAGE, script
 from dashboard.state import current_workspace
+from dashboard.warming import first_page_shown
 
 MENU: frame.Menu = {
     "Review": {
@@ -42,3 +43,4 @@ with plain_errors():
     frame.sidebar(MENU)
     frame.simulated_banner(current_workspace())
     page.run()
+first_page_shown.set()

@@ -16,6 +16,8 @@ from dashboard.components.messages import show_error
 from dashboard.host_guard import HostGuard, is_loopback
 from dashboard.resources import PACKAGE, STREAMLIT_CONFIG
 from dashboard.team import Team, current_team
+from dashboard.upload_guard import UploadGuard
+from dashboard.warming import warm_up_in_background
 from engine import palette
 from engine.errors import LedgerhoundError
 from engine.ingest import MAX_UPLOAD_MB
@@ -35,13 +37,14 @@ def serve(address: str, port: int, browser: bool = True) -> None:
     _configure(port, team)
     app = st.App(
         PACKAGE / "app.py",
-        middleware=[Middleware(HostGuard, public_host=team.host if team else None)],
+        middleware=[Middleware(HostGuard, public_host=team.host if team else None), Middleware(UploadGuard)],
         on_script_error=show_error,
     )
     url = team.url if team else f"http://{f'[{address}]' if ':' in address else address}:{port}"
     print(f"Ledgerhound is at {url} (Ctrl+C stops it)", flush=True)
     if browser:
         threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
+    warm_up_in_background()
     config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=2)
     with suppress(KeyboardInterrupt):
         uvicorn.Server(config).run([listener])

@@ -2,8 +2,6 @@
 
 from dataclasses import asdict
 from datetime import date
-from importlib import import_module
-from threading import Thread
 from typing import Any
 from urllib.parse import parse_qsl, urlencode
 
@@ -49,13 +47,6 @@ def queue_filter(workspace: Workspace) -> QueueFilter:
         )
     since, until = (dates[0], dates[-1]) if dates else (None, None)
     return QueueFilter(status, score or 0, since, until, asset, flag, name)
-
-
-@st.cache_resource(show_spinner=False)
-def prepare_account_page() -> None:
-    """Import its charts and models while the analyst reads the queue, which saves the first click seconds."""
-
-    Thread(target=import_module, args=["dashboard.components.account.overview"]).start()
 
 
 def as_parameter(only: QueueFilter) -> str | None:

@@ -1,15 +1,21 @@
 """What a team's server shows to anyone who is not a signed-in member."""
 
 import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from dashboard.components.messages import empty_state
 from dashboard.components.text import plain
 from dashboard.team import current_team
+from dashboard.upload_guard import admit
 
 
 def require_sign_in() -> None:
     team = current_team()
-    if team is None or team.member(st.user):
+    if team is None:
+        return
+    if team.member(st.user):
+        if context := get_script_run_ctx():
+            admit(context.session_id, st.user.to_dict())
         return
     if st.user.get("is_logged_in"):
         advice = f"Ask whoever runs this server to add your id, {plain(st.user.get('sub'))}, to its users."

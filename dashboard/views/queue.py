@@ -2,7 +2,7 @@ import streamlit as st
 
 from dashboard.components import tables
 from dashboard.components.messages import empty_state, page_header, require_run
-from dashboard.components.queue import as_parameter, prepare_account_page, queue_filter
+from dashboard.components.queue import as_parameter, queue_filter
 from dashboard.components.review import PAGE_ROWS, account_columns, review_table
 from dashboard.components.text import plain
 from dashboard.components.transfers import csv_button
@@ -63,4 +63,3 @@ with footer:
     place.caption(f"{offset + 1:,} to {offset + len(accounts):,} of {wording.counted(len(queue), noun())}")
 with table:
     review_table(accounts, "queue", columns=account_columns(queue=as_parameter(only)))
-prepare_account_page()

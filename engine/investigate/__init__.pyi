@@ -43,6 +43,7 @@ from .funds.tracing import BROWSING_BREADTH as BROWSING_BREADTH
 from .funds.tracing import DEFAULT_HOPS as DEFAULT_HOPS
 from .funds.tracing import starting_assets as starting_assets
 from .funds.tracing import trace as trace
+from .grounds import explain_account as explain_account
 from .grouping.groups import Group as Group
 from .grouping.groups import find_group as find_group
 from .grouping.groups import groups as groups

@@ -52,6 +52,11 @@ def test_a_member_is_named_and_kept_to_the_teams_folder(page, provider, server):
     assert Casebook(server.workspace).verdicts().analyst.tolist() == ["analyst@example.test"]
 
     open_from_menu(page, "Bring data")
+    upload = {"name": "scams.txt", "mimeType": "text/plain", "buffer": b"alice\n"}
+    with page.expect_response("**/upload_file/**") as sent:
+        page.locator("input[type=file]").set_input_files(upload)
+    assert sent.value.ok
+    expect(page.get_by_role("combobox", name="Preview")).to_be_visible()
     page.get_by_role("textbox", name="Or name a file").fill("../team.toml")
     page.keyboard.press("Enter")
     expect(page.get_by_text("is outside the team's folder")).to_be_visible()
@@ -67,3 +72,8 @@ def test_another_host_name_gets_neither_pages_nor_a_websocket(server):
         assert client.get("/", headers={"Host": "rebound.test"}).status_code == 403
         assert client.get("/_stcore/stream", headers=upgrade).status_code == 101
         assert client.get("/_stcore/stream", headers=upgrade | {"Host": "rebound.test"}).status_code == 403
+
+
+def test_only_a_members_page_may_upload(server):
+    answer = httpx.put(f"{server.url}/_stcore/upload_file/session/file", files={"a": b"a"}, trust_env=False)
+    assert (answer.status_code, answer.text) == (403, "Sign in to upload.")

@@ -11,13 +11,22 @@ from streamlit import column_config
 from dashboard.components import tables
 from dashboard.components.account import Subject
 from dashboard.components.charts import show_chart
+from dashboard.components.messages import plain_errors
 from dashboard.components.text import plain
 from dashboard.components.transfers import transfer_table
 from dashboard.components.words import is_transaction_graph, worded
 from dashboard.links import link
 from engine import palette, wording
-from engine.investigate import activity, coverage, red_flags, score_by_period, score_history, transfers_by_id
-from engine.ranking import Explanation, explain
+from engine.investigate import (
+    activity,
+    coverage,
+    explain_account,
+    red_flags,
+    score_by_period,
+    score_history,
+    transfers_by_id,
+)
+from engine.ranking import Explanation
 
 EVIDENCE_ROWS = 200
 _OWN_BEHAVIOUR = "its behaviour and dealings"
@@ -29,11 +38,14 @@ _PARTS = {
 
 
 def show(subject: Subject) -> None:
-    explanation = explain(subject.workspace, subject.account) if pd.notna(subject.facts.score) else None
     has_history = not is_transaction_graph()
     grounds, context = st.columns([3, 2], gap="medium")
     with grounds, st.container(gap="xsmall"):
-        _reasons(subject, explanation)
+        explanation = None
+        st.subheader("Why it was flagged" if subject.facts.flagged else "What raises its score", anchor=False)
+        with plain_errors():  # Without its reasons, the rest of the page is still of use.
+            explanation = explain_account(subject.workspace, subject.account)
+            _reasons(subject, explanation)
         if has_history:
             _red_flags(subject)
         else:
@@ -57,7 +69,6 @@ def show(subject: Subject) -> None:
 
 
 def _reasons(subject: Subject, explanation: Explanation | None) -> None:
-    st.subheader("Why it was flagged" if subject.facts.flagged else "What raises its score", anchor=False)
     if explanation is None:
         link("data", "It has no score yet. Train or score this workspace.", ":material/play_arrow:")
         return

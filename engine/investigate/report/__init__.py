@@ -9,12 +9,13 @@ from typing import Any
 import pandas as pd
 
 from engine import __version__, wording
+from engine.errors import LedgerhoundError
 from engine.investigate.drawing import Drawing, draw_graph, graph_script, graph_style
 from engine.investigate.flags.findings import red_flags
+from engine.investigate.grounds import explain_account
 from engine.investigate.neighbourhood import GraphView, ego_graph
 from engine.investigate.transfers import transfers_by_id
 from engine.investigate.triage import summarise
-from engine.ranking import explain
 from engine.store import Case, Casebook, Workspace, WorkspaceLike
 
 DETAILED_ACCOUNTS = 30
@@ -76,9 +77,13 @@ def case_report(workspace: WorkspaceLike, case: int, *, notes: bool = True) -> s
     return network.generate_html()
 
 
-def _grounds(workspace: Workspace, account: str) -> list[_Ground]:
-    explanation = explain(workspace, account) if workspace.latest_run() else None
-    reasons = [
+def _reasons(workspace: Workspace, account: str) -> list[_Ground]:
+    try:
+        explanation = explain_account(workspace, account)
+    except LedgerhoundError:  # The case's own evidence is still worth reporting.
+        lack = "the reasons for its score are missing, because the ranking's files cannot be read"
+        return [_Ground(lack, transfers_by_id(workspace, {}), 0)]
+    return [
         _Ground(
             reason.text,
             transfers_by_id(workspace, dict.fromkeys(reason.evidence[:EVIDENCE_ROWS], account)),
@@ -86,6 +91,10 @@ def _grounds(workspace: Workspace, account: str) -> list[_Ground]:
         )
         for reason in (explanation.reasons if explanation else [])
     ]
+
+
+def _grounds(workspace: Workspace, account: str) -> list[_Ground]:
+    reasons = _reasons(workspace, account)
     if workspace.ledger().is_transaction_graph:
         return reasons
     flags = [
