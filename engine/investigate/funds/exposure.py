@@ -1,16 +1,17 @@
 """How much of an account's money came from known fraud, or went to it."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
 
-from engine.investigate.funds.moves import account_names, payments
+from engine.investigate.funds.moves import account_names
 from engine.investigate.funds.traces import Ending
 from engine.investigate.funds.tracing import Tracer, own_moves
 from engine.investigate.parties.services import declared_services
 from engine.investigate.standings import Standing, money_standing
-from engine.store import Keys, WorkspaceLike, key_of
+from engine.store import Keys, Kind, WorkspaceLike, key_of
 
 EXPOSURE_BREADTH = 60
 TRACED_ASSETS = 3
@@ -34,12 +35,16 @@ class Exposure:
 
 def exposure(workspace: WorkspaceLike, account: str, hops: int = 3) -> Exposure:
     """Dust and spam are left out, and nothing is followed through a service."""
-    state = money_standing(workspace, "Exposure")
+    return _exposure(money_standing(workspace, "Exposure"), account, hops)
+
+
+@lru_cache(maxsize=16)
+def _exposure(state: Standing, account: str, hops: int) -> Exposure:
     moves = own_moves(state, account)
     fraud = np.setdiff1d(state.known_fraud, [*declared_services(state).index, key_of(account)])
     totals, sources = [], []
     for direction in ("received", "sent"):
-        paid = payments(moves[moves.outgoing == (direction == "sent")])
+        paid = moves[(moves.outgoing == (direction == "sent")) & (moves.kind == Kind.PAYMENT)]
         for number, (asset, chosen) in enumerate(_by_asset(state, paid, fraud)):
             direct = chosen[chosen.counterparty.isin(fraud)].groupby("counterparty").worth.sum()
             found = [pd.DataFrame({"account": direct.index, "hop": 1, "amount": direct.to_numpy()})]

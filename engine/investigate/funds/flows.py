@@ -1,6 +1,7 @@
 """A trace reduced to the few nodes and links that a Sankey chart can show. No share is lost on the way."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -28,11 +29,14 @@ class Flows:
     links: pd.DataFrame
 
 
+@lru_cache(maxsize=4)
 def flows(trace: Trace) -> Flows:
     """A swap is drawn as a link from an account to itself, one hop on."""
-    steps = trace.steps[trace.steps.role != "proceeds"]
-    swap = steps.role == "swapped"
-    steps = steps.assign(swap=swap, far=steps.far.mask(swap, steps.near))
+    steps, swap = trace.steps, trace.steps.role == "swapped"
+    steps = steps.assign(swap=swap, far=steps.far.mask(swap, steps.near))[steps.role != "proceeds"]
+    steps = steps.groupby(["hop", "near", "far", "swap", "asset"], as_index=False, sort=False)[
+        ["traced", "share"]
+    ].sum()
     shares = steps.groupby(["hop", "far"]).share.sum()
     place = shares.groupby("hop").rank(method="first", ascending=False)
     drawn = (place <= NODES_PER_HOP) & (shares >= SMALLEST_NODE_SHARE)

@@ -11,6 +11,7 @@ from functools import lru_cache
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from engine.errors import LedgerhoundError
 from engine.investigate.funds.moves import asset_names, read_moves
@@ -79,7 +80,12 @@ def starting_assets(
 ) -> dict[str, bool]:
     """The assets that such a trace would start from, the largest first, and whether each is priced."""
     state = money_standing(workspace, "Tracing")
-    chosen = _Source(account, backward, tuple(transfers), start, end).moves(state)
+    return dict(_starting_assets(state, _Source(account, backward, tuple(transfers), start, end)))
+
+
+@lru_cache(maxsize=16)
+def _starting_assets(state: Standing, source: "_Source") -> dict[str, bool]:
+    chosen = source.moves(state)
     chosen = chosen.assign(size=chosen["size"] * (chosen.kind == Kind.PAYMENT), priced=chosen.value_usd > 0)
     assets = chosen.groupby("asset").agg(size=("size", "sum"), priced=("priced", "all"))
     assets = assets.sort_values("size", ascending=False, kind="stable")
@@ -131,6 +137,10 @@ def key_in(state: Standing, account: str) -> int:
     return key_of(account)
 
 
+def _roles(is_swap: NDArray[np.bool_]) -> pd.api.extensions.ExtensionArray:
+    return pd.array(["transfer", "swapped"], "str").take(is_swap.astype(np.intp))
+
+
 @dataclass
 class Tracer:
     """One trace under way. A step goes from its `near` account, closer to the start, to its `far` one."""
@@ -146,7 +156,8 @@ class Tracer:
 
     def follow(self, account: str, moves: pd.DataFrame, chosen: pd.DataFrame) -> Trace:
         """Trace the `chosen` ones of the account's `moves` in full."""
-        weight = chosen.amount if chosen.asset.nunique() == 1 else chosen["size"].clip(lower=1e-12)
+        one_asset = chosen.asset.min() == chosen.asset.max()
+        weight = chosen.amount if one_asset else chosen["size"].clip(lower=1e-12)
         chosen = chosen.assign(traced=chosen.amount, share=weight / weight.sum(), parent=-1)
         inward = chosen.outgoing == self.backward
         if inward.any():
@@ -160,7 +171,7 @@ class Tracer:
                 break
             moves, onward = self._mix(hop, arrivals, moves)
             # These are traced in full from the start, so following them again would count them twice.
-            again = onward.id.isin(chosen.id)
+            again = onward.id.isin(chosen.id[chosen.id.isin(onward.id)])  # a hub's are too many to hash
             self._end(hop, onward[again], Ending.RETURNED)
             if hop == self.hops:
                 self._end(hop, onward[~again], Ending.HOP_LIMIT)
@@ -179,8 +190,11 @@ class Tracer:
 
     def _step(self, hop: int, moves: pd.DataFrame, leaving: pd.DataFrame) -> pd.DataFrame:
         """Record the traced legs and the other sides of their swaps. Returns what arrives, and where."""
-        role = np.where(leaving.swap >= 0, "swapped", "transfer")
+        role = _roles(leaving.swap.to_numpy() >= 0)
         steps = leaving.assign(near=leaving.account, far=leaving.counterparty, role=role)
+        if not (leaving.swap >= 0).any():
+            self._steps.append(steps.assign(hop=hop)[_STEP_COLUMNS])
+            return steps[["far", "id", "asset", *_CARRIED]].rename(columns={"far": "account"})
         proceeds = self._proceeds(moves, leaving[leaving.swap >= 0])
         self._steps += [part.assign(hop=hop)[_STEP_COLUMNS] for part in (steps, proceeds)]
         arrivals = pd.concat(
@@ -208,18 +222,17 @@ class Tracer:
 
     def _stop(self, hop: int, arrivals: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
         """End what arrives where a trace goes no further. Returns the rest, and its accounts' moves."""
-        at_stop = arrivals.account.isin(self.stops)
-        self._end(hop, arrivals[at_stop], Ending.KNOWN_FRAUD)
-        arrivals = arrivals[~at_stop]
-        shares = arrivals.groupby("account").share.sum()
+        totals = arrivals.groupby(["account", "asset"], as_index=False, sort=False)[_CARRIED].sum()
+        at_stop = totals.account.isin(self.stops)
+        shares = totals[~at_stop].groupby("account").share.sum()
         declared = shares.index.isin(declared_services(self.state).index)
         examined = shares[~declared].nlargest(self.breadth).index.union(shares.index[declared])
         services, moves = sort_out_services(self.state, examined.to_numpy())
         self._services.append(services)
-        at_service, left_out = arrivals.account.isin(services.index), ~arrivals.account.isin(examined)
-        self._end(hop, arrivals[at_service], Ending.SERVICE)
-        self._end(hop, arrivals[left_out], Ending.NOT_FOLLOWED)
-        return arrivals[~at_service & ~left_out], moves
+        self._end(hop, totals[at_stop], Ending.KNOWN_FRAUD)
+        self._end(hop, totals[totals.account.isin(services.index)], Ending.SERVICE)
+        self._end(hop, totals[~at_stop & ~totals.account.isin(examined)], Ending.NOT_FOLLOWED)
+        return arrivals[arrivals.account.isin(examined.difference(services.index))], moves
 
     def _mix(
         self, hop: int, arrivals: pd.DataFrame, moves: pd.DataFrame
