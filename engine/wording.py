@@ -11,6 +11,14 @@ def short(name: str) -> str:
     return name if len(name) <= LONGEST_WHOLE_NAME else f"{name[:8]}…{name[-6:]}"
 
 
+def short_asset(name: str) -> str:
+    """An asset's name, of which a contract in brackets is shortened before the symbol is."""
+    symbol, bracket, contract = name.rpartition(" (")
+    if bracket and len(name) > LONGEST_WHOLE_NAME and contract.startswith("0x"):
+        return f"{short(symbol)} ({contract[:6]}…)"
+    return short(name)
+
+
 def number(value: float) -> str:
     """About four significant digits, for amounts that range from dust to 1e59."""
     size = abs(value)

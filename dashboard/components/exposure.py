@@ -38,7 +38,7 @@ def show_exposure(workspace: Workspace, account: str) -> None:
     }
     tables.show_table(rows, columns, "exposure_totals", most_rows=8)
     if sources.empty:
-        st.caption("No known fraud account lies within reach.")
+        st.caption("No known fraud account lies within reach of the transfers in this workspace.")
         return
     rows = sources.assign(
         direction=sources.direction.map(_DIRECTIONS), moved=amounts(sources.amount, sources.asset)

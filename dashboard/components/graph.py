@@ -110,7 +110,7 @@ def _in_time_slice(only: TransferFilter, slices: list[tuple[pd.Timestamp, pd.Tim
         range(len(slices) + 1),
         default=0,
         required=True,
-        format_func=lambda number: str(number) if number else "All time",
+        format_func=lambda number: f"Slice {number}" if number == 1 else str(number or "All time"),
         key="slice",
         bind="query-params",
         label_visibility="collapsed",

@@ -1,5 +1,8 @@
 """Starting a training run, or applying the saved models."""
 
+from contextlib import suppress
+from typing import Any
+
 import streamlit as st
 
 from dashboard.components.jobs import job_button
@@ -7,9 +10,10 @@ from dashboard.components.messages import nothing_here
 from dashboard.components.text import plain
 from dashboard.components.words import is_transaction_graph, noun
 from dashboard.links import link
+from engine.errors import LedgerhoundError
 from engine.jobs import active_jobs
-from engine.ranking import PAPER_SPLIT
-from engine.store import Workspace
+from engine.ranking import PAPER_SPLIT, Settings
+from engine.store import Workspace, latest_training
 from engine.wording import counted, utc
 
 SPLITS = {
@@ -29,7 +33,7 @@ def training(workspace: Workspace) -> None:
     busy = any(job.kind in ("train", "score") for job in active_jobs(workspace))
     train, score, ranking = st.columns(3)
     with train.card("Train", icon=":material/school:"):
-        settings = {}
+        settings = _kept_settings(workspace)
         if is_transaction_graph():
             st.caption("Learns from the training steps' labels and verdicts. Keep working meanwhile.")
             settings["split"] = st.selectbox("Split", SPLITS, format_func=SPLITS.__getitem__)
@@ -55,3 +59,15 @@ def training(workspace: Workspace) -> None:
         if summary["data_hash"] != workspace.ledger().data_hash:
             st.badge("The data has changed since", icon=":material/update:", color="orange")
         link("queue", "Open the queue", ":material/arrow_forward:")
+
+
+def _kept_settings(workspace: Workspace) -> dict[str, Any]:
+    """Two runs show what verdicts changed only if their settings are the same."""
+    used = latest_training(workspace).summary["settings"] if workspace.latest_run() else {}
+    with suppress(LedgerhoundError):  # Another version's settings may not fit this one.
+        differ = Settings().changed(used | {"split": Settings().split}) != Settings()
+        if differ and st.checkbox(
+            "Keep the last training's settings", True, help="They are not the defaults."
+        ):
+            return dict(used)
+    return {}

@@ -22,6 +22,7 @@ from dashboard.components.text import plain
 from dashboard.components.words import is_transaction_graph, noun, worded
 from dashboard.links import link
 from dashboard.state import current_workspace
+from engine.investigate import queue_counts
 from engine.ranking import stored_evaluation
 from engine.store import Run
 from engine.wording import counted, utc
@@ -42,7 +43,11 @@ def headline(run: Run, evaluation: dict[str, Any]) -> None:
         for label, value, meaning in figures:
             st.metric(label, None if value is None else f"{value:.3f}", help=meaning, border=True)
         flagged = f"Flagged, of {counted(summary['accounts'], noun())}"
-        st.metric(flagged, f"{summary['flagged']:,} ({summary['flagged_share']:.2%})", border=True)
+        to_review = (
+            f"Known fraud counts too. {queue_counts(current_workspace())['flagged']:,} are left to review."
+        )
+        share = f"{summary['flagged']:,} ({summary['flagged_share']:.2%})"
+        st.metric(flagged, share, help=to_review, border=True)
     st.caption(plain(evaluation["note"]))
     for warning in summary["drift"]:
         st.warning(plain(warning), icon=":material/warning:")

@@ -16,7 +16,8 @@ from engine.store import WorkspaceLike
 
 _WORD = re.compile(r"""[^\s,;"'`<>()\[\]{}/?#=|]+""")
 _ELLIPSIS = re.compile(r"…|\.{3}")
-_HASH = re.compile(r"(0x)?[0-9a-fA-F]{64}")
+# Chains spell hashes differently. Addresses are passed over, since a long list holds many that are absent.
+_HASH = re.compile(r"(?!0x[0-9a-fA-F]{40}\b)[0-9a-zA-Z]{16,}[.:!]*")
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ def search(workspace: WorkspaceLike, text: str, limit: int = 200, *, prefix: boo
         if account := _account(state, word):
             accounts.append(account)
         elif (len(words) == 1 or _HASH.fullmatch(word)) and len(
-            found := ledger.transaction(normalise_hash(word))
+            found := ledger.transaction(normalise_hash(word.rstrip(".:!")))
         ):
             transactions.append(found)
         else:

@@ -78,5 +78,5 @@ def value_in_words(amount: float, asset: str, assets: int, value_usd: float) -> 
     """The value in USD if it is known, else the largest of the `assets` and a count of the others."""
     if not np.isnan(value_usd):
         return wording.usd(value_usd)
-    largest = wording.amount(amount, wording.short(asset))
+    largest = wording.amount(amount, wording.short_asset(asset))
     return largest if assets == 1 else f"{largest} + {wording.counted(assets - 1, 'asset')}"

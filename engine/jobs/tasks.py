@@ -52,7 +52,9 @@ def _prices(workspace: Workspace, progress: Progress, **arguments: Any) -> list[
 def _train(workspace: Workspace, progress: Progress, **settings: Any) -> list[str]:
     from engine.ranking import Settings, train
 
-    return _run_report(train(workspace, Settings().changed(settings), progress=progress), workspace)
+    # The ranking is what the analyst waits for. The maps are drawn when their page is opened.
+    run = train(workspace, Settings().changed(settings), maps=False, progress=progress)
+    return _run_report(run, workspace)
 
 
 def _score(workspace: Workspace, progress: Progress) -> list[str]:

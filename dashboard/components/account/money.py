@@ -169,7 +169,8 @@ def _filter(subject: Subject) -> TransferFilter:
 
 def _amounts(amounts: pd.Series, assets: pd.Series | pd.Index) -> list[str]:
     return [
-        wording.amount(amount, wording.short(asset)) for amount, asset in zip(amounts, assets, strict=True)
+        wording.amount(amount, wording.short_asset(asset))
+        for amount, asset in zip(amounts, assets, strict=True)
     ]
 
 

@@ -19,10 +19,11 @@ from dashboard.components.review import account_columns, review_table
 from dashboard.components.text import plain
 from dashboard.components.transfers import csv_button, transfer_table
 from dashboard.links import go, link
+from dashboard.state import current_workspace
 from engine import wording
-from engine.investigate import Group, restore_members
+from engine.investigate import Group, restore_members, standing
 
-PAGE_ROWS = 50
+PAGE_ROWS = 25
 GRAPHED_ANCHORS = 3
 _VERBS = {
     "funder": "was funded by",
@@ -57,7 +58,7 @@ def list_groups(groups: list[Group]) -> None:
         "kinds": "Linked by",
     }
     with table:
-        tables.show_table(rows, columns, "groups", most_rows=13)
+        tables.show_table(rows, columns, "groups", most_rows=PAGE_ROWS)
 
 
 def show_group(group: Group) -> None:
@@ -93,7 +94,9 @@ def _show_members(group: Group) -> None:
     details = kinds.reindex(group.members, fill_value="Others link to it").to_frame("linked_by")
     columns = account_columns()
     last = {"linked_by": "Linked by", "top_reason": columns.pop("top_reason")}
-    review_table(group.members, "group_members", columns=columns | last, details=details, more_actions=remove)
+    status = standing(current_workspace()).describe(group.members).status
+    open_first = status.isin(("flagged", "unreviewed")).sort_values(ascending=False, kind="stable").index
+    review_table(open_first, "group_members", columns=columns | last, details=details, more_actions=remove)
 
 
 def _show_links(group: Group) -> None:

@@ -19,7 +19,7 @@ def show_totals(trace: Trace) -> None:
     worth = started.value_usd.sum(skipna=False)
     note = wording.counted(started.transfers.sum(), "transfer")
     if len(started) == 1:
-        value = wording.amount(main.amount, wording.short(main.asset))
+        value = wording.amount(main.amount, wording.short_asset(main.asset))
         note += f", {wording.usd(worth)}"
     else:
         value = value_in_words(main.amount, main.asset, len(started), worth)

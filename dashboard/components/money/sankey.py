@@ -57,7 +57,7 @@ def show_sankey(trace: Trace) -> None:
         },
         textfont={"size": 12, "shadow": "none", "color": _TEXT[st.context.theme.type or "light"]},
     )
-    show_chart(go.Figure(sankey), height=max(390, min(620, 56 * nodes.hop.value_counts().max())))
+    show_chart(go.Figure(sankey), height=min(620, 170 + 56 * int(nodes.hop.value_counts().max())))
     keys = (
         f'<span style="color:{colour}">■</span> {name}'
         for name, colour in _LEGEND.items()

@@ -9,7 +9,9 @@ from engine import wording
 
 
 def amounts(values: pd.Series, assets: pd.Series) -> list[str]:
-    return [wording.amount(value, wording.short(asset)) for value, asset in zip(values, assets, strict=True)]
+    return [
+        wording.amount(value, wording.short_asset(asset)) for value, asset in zip(values, assets, strict=True)
+    ]
 
 
 def percent(share: float) -> str:
