@@ -14,3 +14,12 @@ def open_from_menu(page, title):
     page.get_by_test_id("stSidebar").get_by_role("link", name=title).click()
     expect(page).to_have_title(f"{title} · Ledgerhound")
     settle(page)
+
+
+def press(page, name):
+    page.get_by_role("button", name=name).first.click()
+
+
+def see(page, text):
+    expect(page.get_by_text(text).first).to_be_visible()
+    settle(page)

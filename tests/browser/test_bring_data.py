@@ -4,8 +4,10 @@ from playwright.sync_api import expect
 
 from engine.jobs import active_jobs
 from engine.store import Workspace
-from tests.browser.actions import settle
+from tests.browser.actions import press, see, settle
 from tests.browser.server import Server
+from tests.builders import make_workspace, transfer
+from tests.collect.servers import Wax
 
 PAYMENTS = b"""Booked,Giver,Taker,Moved
 2024-01-01 10:00,alice,bob,5
@@ -61,6 +63,21 @@ def test_from_a_new_workspace_to_cancelled_training(page, server):
     page.get_by_role("option", name="empty").click()
     expect(page.get_by_text("No transfers yet")).to_be_visible()
     assert "workspace=" not in page.url
+
+
+def test_a_history_is_fetched_from_the_accounts_page(page, server):
+    workspace = make_workspace(server.home / "thin", [transfer("thief", "mule", 50)])
+    with Wax() as service:
+        service.pay("mule", "beyond", 49)
+        page.goto("/account?workspace=thin&account=mule&tab=Record")
+        press(page, "Fetch history")
+        page.get_by_role("textbox", name="Another service's URL").fill(service.url)
+        page.keyboard.press("Enter")
+        see(page, "This tells 127.0.0.1 which accounts")
+        page.get_by_role("button", name="Fetch", exact=True).click()
+        see(page, "Fetching histories: done")
+    see(page, "1 transfer in, 1 out")
+    assert "beyond" in workspace.ledger()
 
 
 def test_hostile_text_stays_text(page):

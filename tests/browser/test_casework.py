@@ -6,9 +6,9 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from engine.investigate import QueueFilter, review_queue
+from engine.investigate import QueueFilter, leads, red_flags, review_queue, standing, victims
 from engine.store import Casebook
-from tests.browser.actions import open_from_menu, settle
+from tests.browser.actions import open_from_menu, press, see, settle
 from tests.browser.tables import click_cell, tick_row
 from tests.builders import make_workspace, transfer
 
@@ -39,10 +39,6 @@ def book(server):
     return Casebook(make_workspace(server.workspace, rows))
 
 
-def press(page, name):
-    page.get_by_role("button", name=name).first.click()
-
-
 def nodes(page, count):
     expect(page.get_by_role("img", name=f"Graph of {count} accounts")).to_be_visible()
     settle(page)
@@ -58,11 +54,6 @@ def download(page, name):
 def downloaded_rows(page, name):
     with download(page, name).open(newline="", encoding="utf-8") as file:
         return list(csv.DictReader(file))
-
-
-def see(page, text):
-    expect(page.get_by_text(text).first).to_be_visible()
-    settle(page)
 
 
 def assert_no_markup_ran(page):
@@ -104,6 +95,33 @@ def test_triage(page, server):
     assert review_queue(server.workspace, QueueFilter("cleared")).accounts() == [queue[2]]
     press(page, "Next")
     expect(page).to_have_url(re.compile(f"account={queue[2]}"))
+
+
+def test_from_a_tip_to_red_flags_victims_and_leads(page, server):
+    workspace, state = server.workspace, standing(server.workspace)
+    scam, finding = next(
+        (name, finding)
+        for name in state.ledger.names(state.known_fraud).drop_null().to_pylist()
+        for finding in red_flags(workspace, name).found
+        if not finding.benign and len(victims(workspace, name))
+    )
+    tx_hash = state.ledger.history([scam]).tx_hash[0]
+    page.goto(f"/search?q={scam}, {tx_hash}, nobody.at.all")
+    see(page, "in 1 transaction")
+    see(page, "1 not in this workspace")
+    click_cell(page, 0, ACCOUNT_COLUMN_X)
+    see(page, "Score over time")
+    flag = page.get_by_test_id("stHorizontalBlock").filter(has_text=f"{finding.title}.").last
+    flag.get_by_role("button").click()
+    expect(page.get_by_role("dialog").get_by_test_id("stDataFrame")).to_be_visible()
+    page.keyboard.press("Escape")
+    for tab, shown in {"Victims": "probable victim", "Assets": "Net is a balance only"}.items():
+        page.get_by_role("tab", name=tab).click()
+        see(page, shown)
+
+    open_from_menu(page, "Leads")
+    click_cell(page, 0, ACCOUNT_COLUMN_X - 60)
+    expect(page).to_have_url(re.compile(f"account={leads(workspace).account[0]}"))
 
 
 def test_from_a_search_through_the_graph_to_a_report(page, new_page, server, book, tmp_path):

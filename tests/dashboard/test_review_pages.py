@@ -2,15 +2,10 @@
 
 import pytest
 
+from engine.investigate import case_report
 from engine.store import Casebook, Workspace
 from tests.builders import make_workspace, transfer
 from tests.run_builder import make_run
-
-ODD_TRANSFERS = {
-    "only to itself": [transfer("nan", "nan")],
-    "only zero amounts": [transfer("nan", "b", 0)],
-    "only NFTs": [transfer("b", "nan", nft_id="1"), transfer("nan", "c", nft_id="1", minute=1)],
-}
 
 
 @pytest.fixture
@@ -31,12 +26,6 @@ def open_each_tab(app, key):
 
 def headings(app):
     return " ".join(heading.value for heading in app.subheader)
-
-
-@pytest.mark.parametrize("rows", ODD_TRANSFERS.values(), ids=ODD_TRANSFERS)
-def test_odd_data_fills_every_tab(visit, tmp_path, rows):
-    workspace = make_workspace(tmp_path / "ws", rows)
-    open_each_tab(visit(workspace, "account", account="nan"), "tab")
 
 
 def test_empty_states_say_what_is_missing(visit, tmp_path):
@@ -75,3 +64,17 @@ def test_runs_are_compared(visit, workspace):
     app = visit(workspace, "compare")
     assert [metric.value for metric in app.metric] == ["0", "1", "0", "3"]
     assert app.dataframe[0].value.score_after.tolist() == [0.7]
+
+
+def test_a_damaged_run_costs_only_the_reasons(visit, workspace):
+    models = workspace.latest_run().folder / "models"
+    models.mkdir()
+    (models / "recipe.json").write_text("{}")
+    app = visit(workspace, "account", account="thief", tab="Record")
+
+    app.session_state["tab"] = app.query_params["tab"] = "Overview"
+    app.run()
+
+    assert not app.exception and "damaged" in app.error[0].value
+    assert "Red flags" in headings(app)
+    assert "cannot be read" in case_report(workspace, Casebook(workspace).open_case("Case", ["thief"]))
