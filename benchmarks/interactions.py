@@ -1,0 +1,165 @@
+"""How long browsing takes: `python -m benchmarks.interactions WORKSPACE [--browser]`.
+
+Each account is asked about once, after one other has paid for imports and first reads. The accounts are the
+queue's first, some drawn at random, and the largest hubs. Nothing in the workspace is changed.
+"""
+
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+from urllib.parse import urlencode
+
+import numpy as np
+import pandas as pd
+import typer
+
+from engine import investigate
+from engine.store import Workspace
+
+PAGE_ROWS = 50
+HUBS = 3
+PATIENCE_MS = 120_000
+
+Interactions = dict[str, Callable[[str], object]]
+
+# Follows a link as the Back button does, without loading the app again, and waits for the script to end.
+_NAVIGATE = """(url) => new Promise((done) => {
+    const app = document.querySelector("[data-testid=stApp]");
+    const watcher = new MutationObserver(() => {
+        if (app.dataset.testScriptState !== "notRunning") return;
+        watcher.disconnect();
+        requestAnimationFrame(() => setTimeout(done));
+    });
+    watcher.observe(app, { attributeFilter: ["data-test-script-state"] });
+    history.pushState({}, "", url);
+    dispatchEvent(new PopStateEvent("popstate"));
+})"""
+
+
+def sample(workspace: Workspace, each: int, seed: int) -> dict[str, str]:
+    """Account to kind. The first is for warming up."""
+    accounts = workspace.ledger().accounts
+    transfers = accounts["sent"].to_numpy() + accounts["received"].to_numpy()
+    hubs = accounts["account"].take(np.argsort(-transfers, kind="stable")[:HUBS]).to_pylist()
+    drawn = np.random.default_rng(seed).integers(len(accounts), size=each)
+    kinds = dict.fromkeys(investigate.review_queue(workspace).accounts(limit=each + 1), "top")
+    kinds |= dict.fromkeys(accounts["account"].take(drawn).to_pylist(), "random")
+    return kinds | dict.fromkeys(hubs[1:], "hub") | {hubs[0]: "largest hub"}
+
+
+def in_the_engine(workspace: Workspace, accounts: list[str]) -> Interactions:
+    """The calls that each page makes."""
+
+    def queue(account: str) -> None:
+        number = accounts.index(account)
+        investigate.queue_counts(workspace)
+        only = investigate.QueueFilter(min_score=number % 2 * number * 1e-6)  # half turn a page, half filter
+        shown = investigate.review_queue(workspace, only).accounts(number * PAGE_ROWS, PAGE_ROWS)
+        investigate.summarise(workspace, shown)
+
+    def search(account: str) -> None:
+        investigate.summarise(workspace, investigate.search(workspace, _prefix(account)).accounts[:PAGE_ROWS])
+
+    def account_page(account: str) -> None:
+        investigate.summarise(workspace, [account])
+        investigate.services(workspace, [account])
+        investigate.review_queue(workspace).neighbours(account)
+        investigate.explain_account(workspace, account)
+        investigate.red_flags(workspace, account)
+        investigate.activity(workspace, account)
+        investigate.coverage(workspace, account)
+        investigate.score_history(workspace, account)
+        investigate.score_by_period(workspace, account)
+
+    def ego_graph(account: str) -> None:
+        view = investigate.GraphView((account,))
+        investigate.time_slices(workspace, view)
+        investigate.draw_graph(investigate.ego_graph(workspace, view))
+
+    def trace_hop(account: str) -> None:
+        investigate.trace(workspace, account, hops=1, breadth=investigate.BROWSING_BREADTH)
+
+    return {
+        "queue": queue,
+        "search": search,
+        "account page": account_page,
+        "ego graph": ego_graph,
+        "trace hop": trace_hop,
+    }
+
+
+@contextmanager
+def in_chromium(workspace: Workspace, accounts: list[str]) -> Iterator[Interactions]:
+    from playwright.sync_api import sync_playwright
+
+    command = [sys.executable, "-m", "engine.cli", "dashboard", str(workspace.root), "--no-browser"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server, sync_playwright() as driver:
+        try:
+            assert server.stdout
+            address = next(word for word in server.stdout.readline().split() if "://" in word)
+            page = driver.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+            page.set_default_timeout(PATIENCE_MS)
+            page.goto(f"{address}/cases")
+            page.get_by_role("button", name="New case").wait_for()
+
+            def visit(path: str, shown: str, **parameters: object) -> None:
+                page.evaluate(_NAVIGATE, f"/{path}?{urlencode(parameters)}")
+                page.locator(f"{shown}, [data-testid=stException]").first.wait_for()
+                if errors := page.get_by_test_id("stException").all_inner_texts():
+                    raise RuntimeError(errors[0])
+
+            yield {
+                "queue": lambda account: visit("", "h1:text('Queue')", page=accounts.index(account) + 1),
+                "search": lambda account: visit("search", "canvas", q=_prefix(account)),
+                "account page": lambda account: visit("account", "h3:text('Activity')", account=account),
+                "ego graph": lambda account: visit("account", ".graph canvas", account=account, tab="Graph"),
+                "trace hop": lambda account: visit(
+                    "trace", ".sankey-node, h3:has-text('nothing here')", account=account, depth="1 hop"
+                ),
+            }
+        finally:
+            server.terminate()
+
+
+def _prefix(account: str) -> str:
+    return account[: max(len(account) // 4, 4)]
+
+
+def measure(interactions: Interactions, kinds: dict[str, str]) -> pd.DataFrame:
+    """Milliseconds, with a row for each interaction."""
+    rows = []
+    for number, (account, kind) in enumerate(kinds.items()):
+        for name, interact in interactions.items():
+            start = time.perf_counter()
+            interact(account)
+            rows.append((name, kind if number else "first", 1000 * (time.perf_counter() - start)))
+    times = pd.DataFrame(rows, columns=["interaction", "kind", "ms"])
+    warm = times[times.kind != "first"].groupby("interaction").ms
+    worst = times.pivot_table("ms", "interaction", "kind", "max").add_prefix("worst ")
+    table = pd.concat([warm.median().rename("median"), warm.quantile(0.95).rename("p95"), worst], axis=1)
+    names = {"worst first": "first", "worst largest hub": "largest hub"}
+    return table.loc[list(interactions)].rename(columns=names).round().astype(int)
+
+
+def main(
+    workspace: Path,
+    browser: Annotated[bool, typer.Option("--browser", help="Also time the pages in Chromium.")] = False,
+    each: Annotated[int, typer.Option(min=1, help="How many top accounts, and how many random ones.")] = 30,
+    seed: int = 0,
+) -> None:
+    opened = Workspace.open(workspace)
+    kinds, info = sample(opened, each, seed), opened.info()
+    print(f"{info['transfers']:,} transfers, {info['accounts']:,} accounts; {len(kinds) - 1} sampled")
+    print("\nIn the engine, ms", measure(in_the_engine(opened, list(kinds)), kinds).to_string(), sep="\n")
+    if browser:
+        with in_chromium(opened, list(kinds)) as interactions:
+            print("\nIn Chromium, ms", measure(interactions, kinds).to_string(), sep="\n")
+
+
+if __name__ == "__main__":
+    typer.run(main)
