@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from engine.detectors import Scale
 from engine.graph import ACTIVITY_COLUMNS, EMPTIED, Activity, Arrays, Graph, open_graph
 from engine.ranking.fusion import PARTS
 from engine.ranking.metrics import Flags
@@ -94,11 +95,16 @@ def _slices(kept: Arrays, row: int) -> pd.DataFrame:
 
 
 def _similar(run: Run, kept: Arrays, row: int) -> pd.DataFrame:
-    """Compared within the encoder that scored the account."""
-    fraud = kept["fraud"]
-    similarity = kept["fraud_embeddings"][kept["folds"][row] % GROUPS].astype(float) @ kept["embeddings"][
-        row
-    ].astype(float)
+    """Close both in the encoder that scored the account and in behaviour.
+
+    The encoder is taught to draw all fraud to one point, so alone it cannot say which fraud is nearest.
+    """
+    fraud, group = kept["fraud"], kept["folds"][row] % GROUPS
+    embedded = kept["fraud_embeddings"][group].astype(np.float32) @ kept["embeddings"][row].astype(np.float32)
+    behaviour = kept["features"][np.append(fraud, row)]
+    behaviour = Scale.fit(behaviour)(behaviour)
+    behaviour /= np.maximum(np.linalg.norm(behaviour, axis=1, keepdims=True), 1e-9)
+    similarity = (embedded * (1 + behaviour[:-1] @ behaviour[-1]) / 2).astype(float)
     nearest = np.argsort(-similarity, kind="stable")
     nearest = nearest[(fraud[nearest] != row) & (similarity[nearest] > 0)][:SIMILAR_SHOWN]
     return pd.DataFrame(

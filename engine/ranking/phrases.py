@@ -235,12 +235,12 @@ _SUBJECTS = {
 }
 # Counterparties' histories are often partial, and an average of their rates and shares describes nobody.
 _SAID_OF_OTHERS = {
-    "parties": "is seen with {:#counterparty|counterparties}",
-    "in_parties": "is seen being paid by {:#account}",
-    "out_parties": "is seen paying {:#account}",
-    "in_count": "is seen receiving {:#transfer}",
-    "out_count": "is seen sending {:#transfer}",
-    "active_days": "is seen on {:#day}",
+    "parties": "dealt with {:#account} in this data",
+    "in_parties": "was paid by {:#account} in this data",
+    "out_parties": "paid {:#account} in this data",
+    "in_count": "received {:#transfer} in this data",
+    "out_count": "sent {:#transfer} in this data",
+    "active_days": "was active on {:#day} in this data",
 }
 _LEAST_WORTH_SAYING = {
     "#": 0.5,

@@ -34,7 +34,7 @@ def reading(path: Path) -> Iterator[None]:
     """Name the file when it cannot be read."""
     try:
         yield
-    except (OSError, ValueError, pa.ArrowException) as error:
+    except (OSError, EOFError, ValueError, pa.ArrowException) as error:
         raise LedgerhoundError(f"{path} is damaged or missing: {error}") from error
 
 
