@@ -64,9 +64,10 @@ class Bench:
         split, sizes = self.study.split, self.sizes
         how = "Each seed splits the labelled accounts anew: 60% training, 15% validation, 25% test."
         if isinstance(split, SplitByTime):
-            training, validation, test = (
-                in_words(each.steps) for each in (split.training, split.validation, split.test)
-            )
+            early = split.training.steps
+            before_validation = range(early.start, min(early.stop, split.validation.steps.start))
+            ranges = before_validation, split.validation.steps, split.test.steps
+            training, validation, test = map(in_words, ranges)
             how = f"Trained on {training}, tuned on {validation}, tested on {test}."
         return f"Mean ± standard deviation over {sizes.seeds} seeds of {sizes.iterations} windows. {how}"
 
