@@ -21,9 +21,9 @@ import typer
 from engine import investigate
 from engine.store import Workspace
 
-PAGE_ROWS = 50
+PAGE_ROWS = 25
 HUBS = 3
-PATIENCE_MS = 120_000
+PATIENCE_MS = 60_000
 
 Interactions = dict[str, Callable[[str], object]]
 
@@ -36,6 +36,7 @@ _NAVIGATE = """(url) => new Promise((done) => {
         requestAnimationFrame(() => setTimeout(done));
     });
     watcher.observe(app, { attributeFilter: ["data-test-script-state"] });
+    setTimeout(done, 60000);
     history.pushState({}, "", url);
     dispatchEvent(new PopStateEvent("popstate"));
 })"""
@@ -114,9 +115,9 @@ def in_chromium(workspace: Workspace, accounts: list[str]) -> Iterator[Interacti
                     raise RuntimeError(errors[0])
 
             yield {
-                "queue": lambda account: visit("", "h1:text('Queue')", page=accounts.index(account) + 1),
-                "search": lambda account: visit("search", "canvas", q=_prefix(account)),
-                "account page": lambda account: visit("account", "h3:text('Activity')", account=account),
+                "queue": lambda account: visit("", "h1:has-text('Queue')", page=accounts.index(account) + 1),
+                "search": lambda account: visit("search", "h3", q=_prefix(account)),
+                "account page": lambda account: visit("account", "h3:has-text('Activity')", account=account),
                 "ego graph": lambda account: visit("account", ".graph canvas", account=account, tab="Graph"),
                 "trace hop": lambda account: visit(
                     "trace", ".sankey-node, h3:has-text('nothing here')", account=account, depth="1 hop"

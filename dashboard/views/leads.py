@@ -6,7 +6,7 @@ from dashboard.components.queue import LEADS
 from dashboard.components.review import PAGE_ROWS, review_table
 from dashboard.components.transfers import csv_button
 from dashboard.links import link
-from engine.investigate import leads, value_in_words
+from engine.investigate import leads, standing, value_in_words
 
 workspace = require_amounts("Finding leads")
 found = leads(workspace)
@@ -18,9 +18,12 @@ with title:
         "A lead is not a suspect: open it and fetch its history.",
     )
 if found.empty:
-    with empty_state(
-        "No leads", "Fraud paid no account whose history is thin. More transfers or labels may bring some."
-    ):
+    advice = (
+        "Fraud paid no account whose history is thin. More transfers or labels may bring some."
+        if len(standing(workspace).known_fraud)
+        else "No fraud is known yet. Add a list of scam accounts, or mark some as fraud."
+    )
+    with empty_state("No leads", advice):
         link("data", "Bring data", ":material/upload:")
     st.stop()
 

@@ -22,6 +22,12 @@ with title:
         f"{wording.counted(len(standing(workspace).verdicts), 'verdict')} given · "
         f"ranked {plain(wording.utc(run.summary['created']))}",
     )
+if run.summary["mode"] == "unlabelled":
+    st.info(
+        "Too little fraud is known to learn from, so this is ordered by **how unusual** each one is, which is "
+        "not fraud. Add a list of known scams or give verdicts, and train again.",
+        icon=":material/info:",
+    )
 for warning in run.summary["drift"]:
     st.warning(plain(warning), icon=":material/warning:")
 

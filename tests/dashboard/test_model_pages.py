@@ -32,6 +32,7 @@ def test_an_empty_workspace_says_what_to_do(visit, tmp_path):
 def test_a_run_without_labels_then_new_transfers(visit, tmp_path):
     workspace = make_workspace(tmp_path / "ws", [transfer("a", "b"), transfer("b", "c", minute=1)])
     train(workspace, Settings.quick())
+    assert "how unusual" in visit(workspace, "queue").info[0].value
     make_workspace(workspace.root, [transfer("c", "d", minute=2)])
     changes = pa.table({"account": ["c"], "change": ["risen"], "score": [0.9], "previous_score": [0.1]})
     make_run(workspace, {"c": 0.9}, summary={"kind": "score", "drift": ["Amounts grew."]}, changes=changes)

@@ -83,7 +83,7 @@ def _reasons(subject: Subject, explanation: Explanation | None) -> None:
             _ground(subject, f"reason_{number}", label, len(reason.evidence), read)
     shares = pd.Series(explanation.shares).groupby(lambda part: _PARTS.get(part, _OWN_BEHAVIOUR)).sum()
     named = [f"{what} ({share:.0%})" for what, share in shares.nlargest().items() if share >= 0.005]
-    if named:
+    if len(shares) > 1 and named:
         st.caption(worded(f"Raised by {', '.join(named)}."))
 
 
