@@ -24,8 +24,8 @@ with title:
     )
 if run.summary["mode"] == "unlabelled":
     st.info(
-        "Too little fraud is known to learn from, so this is ordered by **how unusual** each one is, which is "
-        "not fraud. Add a list of known scams or give verdicts, and train again.",
+        "Too little fraud is known to learn from, so this is ordered by **how unusual** each one is, "
+        "which is not fraud. Add a list of known scams or give verdicts, and train again.",
         icon=":material/info:",
     )
 for warning in run.summary["drift"]:
