@@ -20,6 +20,7 @@ PARTS = {
     "anomaly": "Anomaly models",
     "trees": "Boosted trees",
     "linear": "Logistic regression",
+    "peers": "Peers' suspicion",
     "frozen": "Frozen trees",
     "retrained": "Trees retrained before each step",
 }
@@ -34,6 +35,7 @@ _LINES = {
     "anomaly": (palette.PURPLE, "triangle-up"),
     "trees": (palette.SKY, "x"),
     "linear": (palette.YELLOW, "cross"),
+    "peers": (palette.GREY, "star"),
     "frozen": (palette.SKY, "x"),
     "retrained": (palette.ORANGE, "square"),
 }

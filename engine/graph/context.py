@@ -23,7 +23,7 @@ _OF_CHIEF = ("in_count", "out_count", "in_parties", "out_parties", "lifespan", "
 
 
 def context(side: str, links: Links, shared: NDArray[np.float32]) -> Features:
-    """Features of the accounts' senders or receivers. `shared` holds every account's `SHARED`, without NaN."""
+    """Features of the accounts' senders or receivers. `shared` is every account's `SHARED`, without NaN."""
     accounts, table = links.accounts, links.table
     theirs = shared[table["other"]]
     weights = (1 / accounts.repeat(accounts.sizes)).astype(np.float32)

@@ -7,15 +7,18 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse
 from numpy.typing import NDArray
+from scipy.special import logit
 
 from engine.graph.arrays import Arrays
 from engine.graph.behaviour import Features
+from engine.graph.coverage import GLIMPSED
 from engine.graph.links import SIDES, Links
 from engine.graph.segments import Floats, Rows, only
 from engine.graph.triangles import triangles
 
 MIN_SUSPICION = 0.02
 SUSPECTS_FOLLOWED = 8
+_LEAN_RANGE = (0.01, 0.99)
 _CHUNK_ACCOUNTS = 200_000
 
 
@@ -47,13 +50,16 @@ class Exposure:
         arrays["labels"], arrays["folds"], arrays["priors"] = labels, folds.astype(np.int8), priors
         count, known = len(labels), np.flatnonzero(labels >= 0)
         marks = np.c_[labels[known] == 1, labels[known] == 0, labels[known, None] - priors[known]]
+        # A prior says little about an account that is only glimpsed, so peers are also counted without those.
+        whole = (arrays["coverage"] > np.float32(GLIMPSED)).astype(np.float32)[:, None]
+        arrays["mean_priors"] = (priors * whole).sum(axis=0, dtype=np.float64) / max(whole.sum(), 1)
+        with_one = np.c_[np.ones(count, np.float32), priors]
         for side in SIDES:
-            totals = np.zeros((count, 1 + priors.shape[1]), np.float32)
+            totals = np.zeros((count, 2 * with_one.shape[1]), np.float32)
             for start in range(0, count, _CHUNK_ACCOUNTS):
                 rows = np.arange(start, min(start + _CHUNK_ACCOUNTS, count))
-                totals += (
-                    _matrix(links[side].of(rows), count).T @ np.c_[np.ones(len(rows), "f4"), priors[rows]]
-                )
+                counted = np.c_[with_one[rows], with_one[rows] * whole[rows]]
+                totals += _matrix(links[side].of(rows), count).T @ counted
             touching = _matrix(links[side].of(known), count)
             touched = np.unique(touching.indices)
             slots = np.zeros(count, np.int32)
@@ -86,16 +92,25 @@ class ExposureView:
     def __init__(self, exposure: Exposure, group: int) -> None:
         arrays, self.links, self.group = exposure.arrays, exposure.links, group
         self.labels, self.folds, self.prior = arrays["labels"], arrays["folds"], arrays["priors"][:, group]
+        self.coverage, self.mean_prior = arrays["coverage"], float(arrays["mean_priors"][group])
         self.peers = {
             side: [arrays[f"{side}.{name}"] for name in ("totals", "slots", "by_fold")] for side in SIDES
         }
 
     def features(self, rows: Rows, hidden: Sequence[int]) -> Features:
-        """`hidden` must hold the rows' own fold, or their labels would come back to them through peers."""
+        """`hidden` must hold the rows' own fold, or their labels would come back to them through peers.
+
+        The last feature, `peers.lean`, is a score of its own: the log-odds by which the suspicion of an
+        account's peers exceeds everyone's.
+        """
         features: Features = {}
         for side in SIDES:
             features |= {f"{side}.{name}": values for name, values in self._side(side, rows, hidden).items()}
-        return features | self._rings(rows, hidden) | triangles(self.links, rows)
+        leans, counts = (
+            sum(features.pop(f"{side}.{name}") for side in SIDES) for name in ("lean", "leaning")
+        )
+        features |= self._rings(rows, hidden) | triangles(self.links, rows)
+        return features | {"peers.lean": np.asarray(leans / (counts + 1))}
 
     def _seen(self, accounts: NDArray[np.integer], hidden: Sequence[int]) -> tuple[NDArray[np.int8], Floats]:
         """The labels that may be seen, and each account's suspicion: its label or else its prior."""
@@ -121,7 +136,17 @@ class ExposureView:
         odds = np.log((fraud_peers + 0.5) / (normal_peers + 0.5))
         peer_odds, peer_rate = accounts.spread(odds), accounts.spread(fraud_peers / (peers + 2))
         unexpected, crowding = peer_surprise / np.sqrt(peers + 3), peer_suspicion / (peers + 2)
+        is_whole = accounts.repeat(self.coverage[rows] > np.float32(GLIMPSED))
+        whole_peers, whole_priors = totals[
+            other[:, None], totals.shape[1] // 2 + np.array([0, 1 + self.group])
+        ].T
+        whole_peers = whole_peers - is_whole
+        whole_suspicion = whole_priors - is_whole * accounts.repeat(self.prior[rows]) + peer_surprise
+        usual = np.clip(self.mean_prior, *_LEAN_RANGE)
+        lean = logit(np.clip((whole_suspicion + usual) / (whole_peers + 1), *_LEAN_RANGE)) - logit(usual)
         return {
+            "lean": accounts.sum(lean * (whole_peers > 0.5)),
+            "leaning": accounts.sum(whole_peers > 0.5),
             "fraud": accounts.sum(is_fraud),
             "fraud_share": accounts.mean(is_fraud),
             "fraud_value_share": accounts.sum(is_fraud * share),

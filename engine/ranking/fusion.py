@@ -12,7 +12,14 @@ from engine.detectors import Examples
 from engine.ranking.metrics import beats_chance
 from engine.ranking.supervision import FOLDS, Floats, Supervision
 
-USUAL_WEIGHTS = {"trees": 0.55, "linear": 0.3, "contrastive": 0.08, "temporal": 0.05, "anomaly": 0.02}
+USUAL_WEIGHTS = {
+    "trees": 0.42,
+    "linear": 0.26,
+    "peers": 0.2,
+    "contrastive": 0.06,
+    "temporal": 0.04,
+    "anomaly": 0.02,
+}
 """The mix that few labels fall back on. Many labels overrule it."""
 PARTS = tuple(USUAL_WEIGHTS)
 PULL_TO_USUAL = 3.0

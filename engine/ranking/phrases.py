@@ -204,6 +204,7 @@ NETWORK = {
     **_network("receivers", "receiver", "paid", "out"),
     "ring.triangles": Phrase("rings", "forms about {:#triangle} with its counterparties", "all"),
     "ring.cycles": Phrase("rings", "lies on about {:#payment ring} of three accounts", "all"),
+    "peers.lean": Phrase("senders shared with fraud", ""),
     "ring.closed_share": Phrase("rings", ""),
     "ring.of_two": Phrase("rings", "pays back and forth with about {:#suspect account}", "mutual"),
     "ring.of_three": Phrase(

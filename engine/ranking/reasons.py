@@ -22,6 +22,7 @@ from engine.ranking.tabular import load_fold
 from engine.ranking.unlabelled import load_scale
 
 _DETECTOR_REASONS = {
+    "peers": "others who deal with its counterparties behave like fraud",
     "contrastive": "its pattern of dealings resembles known fraud",
     "temporal": "its activity over time resembles known fraud",
     "anomaly": "it is unlike normal accounts",

@@ -116,6 +116,7 @@ class FoldModels:
         return {
             "trees": self.trees.score(table),
             "linear": self.linear.score(table),
+            "peers": table[:, -1],
             "baseline": baseline,
             "familiarity": self.familiarity.score(table) if self.familiarity else np.full(len(table), np.inf),
         }

@@ -9,6 +9,7 @@ from engine.ranking.phrases import Phrase, Wording
 from engine.wording import number
 
 DETECTOR_REASONS = {
+    "peers": "others linked to its neighbours resemble known fraud",
     "contrastive": "it and its neighbours resemble known illicit transactions",
     "temporal": "its place in its step's graph resembles known illicit transactions",
     "anomaly": "it is unlike licit transactions",

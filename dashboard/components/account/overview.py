@@ -32,6 +32,7 @@ EVIDENCE_ROWS = 200
 _OWN_BEHAVIOUR = "its behaviour and dealings"
 _PARTS = {
     "contrastive": "the accounts around it",
+    "peers": "the accounts around it",
     "temporal": "how it changed over time",
     "anomaly": "how unusual it is",
 }
