@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint wheel-check
+.PHONY: run test test-long lint wheel-check
 
 run: .venv/installed
 	$(BIN)/ledgerhound
 
 test: .venv/installed-dev
-	$(BIN)/pytest -n 2 --dist loadgroup
+	$(BIN)/pytest -n 2 --dist loadgroup -m 'not long'
+
+test-long: .venv/installed-dev
+	$(BIN)/pytest -n 2 --dist loadgroup -m long
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

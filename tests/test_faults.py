@@ -3,6 +3,7 @@
 import pytest
 
 faults = pytest.importorskip("benchmarks.faults", reason="needs POSIX resource limits")
+pytestmark = [pytest.mark.long, pytest.mark.xdist_group("faults")]
 
 # `train` publishes its run exactly as `score` does, and takes twice as long.
 COMMANDS = ["ingest", "collect", "score"]

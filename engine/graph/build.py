@@ -5,7 +5,7 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,6 +38,7 @@ class Graph:
 
     kept: Arrays
     scratch: Arrays
+    GATHERED_BY_CONTEXT: ClassVar[tuple[str, ...]] = ("shared",)
 
     @classmethod
     def inside(cls, folder: Path) -> Self:

@@ -80,7 +80,7 @@ class Exposure:
         of_sides = [
             f"{side}{part}" for side in SIDES for part in ("", ".bounds", ".totals", ".slots", ".by_fold")
         ]
-        return self.arrays.holding("shared", "labels", "folds", "priors", *of_sides)
+        return self.arrays.holding("coverage", "labels", "folds", "priors", *of_sides)
 
     def view(self, group: int) -> "ExposureView":
         return ExposureView(self, group)

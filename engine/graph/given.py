@@ -19,6 +19,8 @@ from engine.store import Ledger
 class GivenGraph(Graph):
     """A node has one slice, and is in one snapshot."""
 
+    GATHERED_BY_CONTEXT = ()
+
     @property
     def steps(self) -> NDArray[np.int16]:
         return self.kept["steps"]

@@ -23,8 +23,8 @@ def _side(side: str, verb: str, prep: str, party: str) -> dict[str, Phrase]:
     phrases = {
         "count": (moved, f"{verb} {{:#transfer}}", f"{verb} nothing"),
         "value": (moved, f"{verb} {{:value}} in all"),
-        "smallest": (amounts, f"{verb} as little as {{:value}} at a time"),
-        "largest": (amounts, f"{verb} at most {{:value}} at a time"),
+        "smallest": (amounts, f"{verb} {{:value}} in its smallest transfer"),
+        "largest": (amounts, f"{verb} {{:value}} in its largest transfer"),
         "mean": (amounts, f"{verb} {{:value}} a transfer on average"),
         "median": (amounts, f"typically {verb} {{:value}} at a time"),
         "largest_share": (amounts, f"{verb} {{:share}} of its total in one transfer"),
@@ -77,10 +77,12 @@ def _side(side: str, verb: str, prep: str, party: str) -> dict[str, Phrase]:
 BEHAVIOUR = {
     **_side("in", "received", "from", "sender"),
     **_side("out", "sent", "to", "receiver"),
-    "lifespan": Phrase("lifespan", "was active for {:time}"),
+    "lifespan": Phrase("lifespan", "was active for {:time}", "all", "was active at a single moment"),
     "active_days": Phrase("lifespan", "was active on {:#day}"),
     "transfers_per_day": Phrase("bursts", "made about {:#transfer} on an active day"),
-    "shortest_gap": Phrase("bursts", "had transfers as little as {:time} apart"),
+    "shortest_gap": Phrase(
+        "bursts", "had transfers as little as {:time} apart", "all", "had several transfers at once"
+    ),
     "longest_gap": Phrase("lifespan", "was never quiet for more than {:time}"),
     "mean_gap": Phrase("bursts", "had a transfer every {:time} on average"),
     "median_gap": Phrase("bursts", "typically had a transfer every {:time}"),
@@ -113,7 +115,12 @@ BEHAVIOUR = {
         "holding time", "sent on {:share} of what it received within 10 minutes", "minutes"
     ),
     "forwarded_in_day": Phrase("holding time", "sent on {:share} of what it received within a day", "day"),
-    "shortest_hold": Phrase("holding time", "sent funds on as soon as {:time} after a receipt", "out"),
+    "shortest_hold": Phrase(
+        "holding time",
+        "sent funds on as soon as {:time} after a receipt",
+        "out",
+        "sent funds on as they arrived",
+    ),
     "longest_hold": Phrase("holding time", "always sent funds on within {:time} of a receipt", "out"),
     "median_hold": Phrase("holding time", "typically sent funds on {:time} after a receipt", "out"),
     "turn_share": Phrase(
@@ -159,7 +166,7 @@ def _network(side: str, party: str, dealt: str, direction: str) -> dict[str, Phr
         "shared_with_fraud": Phrase(
             shared, f"shares {{:least}} of its {party}s with known fraud", f"shared_{direction}"
         ),
-        "suspects": Phrase(suspects, f"{dealt} about {{:#suspect account}}", f"suspect_{direction}"),
+        "suspects": Phrase(suspects, f"{dealt} an estimated {{:#suspect account}}", f"suspect_{direction}"),
     }
     for kind, words in {"low": "as little as", "high": "at most", "usual": "typically"}.items():
         topic = f"amounts with its {party}s"
@@ -247,7 +254,8 @@ _LEAST_WORTH_SAYING = {
     "#": 0.5,
     ":share": 0.005,
     ":least": 0.01,
-    ":time": 0,
+    ":times": 0,
+    ":time}": 0.5,
     ":night": 0.4,
     ":morning": 0.4,
     ":factor": 0.05,

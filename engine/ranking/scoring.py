@@ -34,7 +34,7 @@ def score_parts(
     `graph` has its exposure prepared. The trees-only baseline scores the `judged` accounts alone.
     """
     progress("Scoring with the trees", 0)
-    with Exposure(graph.links, graph.kept).holding():
+    with Exposure(graph.links, graph.kept).holding(), graph.kept.holding(*graph.GATHERED_BY_CONTEXT):
         chunks = list(pool.map(partial(_score_tables, graph, folder, judged), graph.chunks()))
     parts = {name: np.concatenate([chunk[name] for chunk in chunks]) for name in chunks[0]}
     progress("Scoring with the contrastive detector", 0.35)

@@ -10,7 +10,7 @@ from engine.ranking import Settings, train
 from engine.store import Workspace, partitions
 
 distributed = pytest.importorskip("distributed", reason="the cluster extra is not installed")
-pytestmark = pytest.mark.xdist_group("ranking")
+pytestmark = [pytest.mark.long, pytest.mark.xdist_group("cluster")]
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_local_result(trained, economy, tmp_path, monkeypatch):
