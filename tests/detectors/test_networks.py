@@ -115,6 +115,7 @@ def test_cuda_agrees_with_the_cpu(check):
     check("cuda")
 
 
+@pytest.mark.long
 def test_networks_checks_and_benchmark_run_without_the_rest_of_the_stack():
     script = """
 import sys

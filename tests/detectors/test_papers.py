@@ -32,6 +32,7 @@ def economy(path, accounts):
     return make_workspace(path, transfers, {f"a{number}": int(number % 3 == 0) for number in range(accounts)})
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("paper", PAPERS)
 def test_every_table_is_stored_and_a_second_run_resumes(paper, tmp_path, monkeypatch, capsys):
     monkeypatch.setattr("benchmarks.papers.wax.tables.GRID", [(1, 16, 2)])

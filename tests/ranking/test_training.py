@@ -113,6 +113,7 @@ def test_score_warns_when_recent_accounts_are_unlike_those_at_training(own_copy,
     assert any("drifted" in warning for warning in score(own_copy).summary["drift"])
 
 
+@pytest.mark.long
 def test_later_transfers_change_no_forward_result(trained, economy, trained_on):
     transfers, labels = economy
     cutoff, until = transfers.timestamp.quantile([0.5, 0.9])
@@ -159,6 +160,7 @@ ODD_DATA = {
 }
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("case", ODD_DATA)
 def test_tiny_and_odd_data_gets_a_ranking(tmp_path, case):
     workspace = make_workspace(tmp_path, *ODD_DATA[case])
