@@ -12,6 +12,8 @@ from engine.store import Workspace
 from tests.browser.server import Server
 
 PATIENCE_MS = 30_000
+# Browser tests run one after another, so they set how long `make test` takes. These start extra processes.
+LONG_FILES = {"test_bring_data", "test_retraining", "test_sign_in"}
 expect.set_options(timeout=PATIENCE_MS)
 
 
@@ -21,6 +23,8 @@ def pytest_collection_modifyitems(items):
         if item.path.is_relative_to(Path(__file__).parent):
             item.add_marker(pytest.mark.browser)
             item.add_marker(pytest.mark.xdist_group("browser"))
+            if item.path.stem in LONG_FILES:
+                item.add_marker(pytest.mark.long)
 
 
 @pytest.fixture(scope="session")

@@ -1,7 +1,6 @@
 """Verdicts, a training run that five analysts work through, and what the run changed."""
 
 import psutil
-import pytest
 from playwright.sync_api import expect
 
 from engine.investigate import review_queue
@@ -12,7 +11,6 @@ from tests.browser.actions import open_from_menu, press, see
 TRAINING_PATIENCE_MS = 180_000
 
 
-@pytest.mark.long
 def test_five_browsers_work_through_a_training_run_and_the_runs_are_compared(page, new_page, server):
     workspace = server.workspace
     cleared, *others = review_queue(workspace).accounts(limit=6)
