@@ -1,7 +1,6 @@
 """Links between pages. A page is named by its file in `views`; keyword arguments become URL parameters."""
 
 from typing import Any, NoReturn
-from urllib.parse import urlencode
 
 import streamlit as st
 
@@ -10,12 +9,6 @@ HOME_PAGE = "queue"
 
 def script(page: str) -> str:
     return f"views/{page}.py"
-
-
-def url(page: str, **parameters: Any) -> str:
-    """For table cells and HTML. Following it loads the page afresh, so prefer `link` and `go`."""
-    query = urlencode(_in_workspace(parameters), doseq=True)
-    return f"/{'' if page == HOME_PAGE else page}{'?' if query else ''}{query}"
 
 
 def link(page: str, label: str, icon: str | None = None, **parameters: Any) -> None:

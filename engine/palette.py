@@ -17,11 +17,13 @@ SERIES = [BLUE, ORANGE, GREEN, PURPLE, SKY, VERMILION, YELLOW, GREY]
 
 STATUS = {
     "fraud": VERMILION,
+    "known fraud": VERMILION,
     "flagged": ORANGE,
     "watch": YELLOW,
-    "normal": BLUE,
+    "known normal": BLUE,
     "cleared": GREEN,
     "victim": SKY,
     "service": PURPLE,
-    "unlabelled": GREY,
+    "unreviewed": GREY,
 }
+"""For each status that an account can have."""

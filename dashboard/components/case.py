@@ -7,11 +7,12 @@ import streamlit as st
 
 from dashboard.components.casework import describe_accounts, done, fresh, show_record
 from dashboard.components.controls import lazy_tabs
+from dashboard.components.downloads import csv_button
 from dashboard.components.graph import explore_graph, show_graph
 from dashboard.components.messages import nothing_here, page_header
 from dashboard.components.review import review_table
 from dashboard.components.text import plain
-from dashboard.components.transfers import csv_button, transfer_table
+from dashboard.components.transfers import transfer_table
 from dashboard.components.words import is_transaction_graph, worded
 from engine import wording
 from engine.investigate import case_list, case_report, search, transfers_by_id

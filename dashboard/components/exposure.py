@@ -4,8 +4,8 @@ import pandas as pd
 import streamlit as st
 
 from dashboard.components import tables
+from dashboard.components.figures import amounts, percent
 from dashboard.components.messages import nothing_here
-from dashboard.components.money.wording import amounts, percent
 from engine.investigate import exposure
 from engine.store import Workspace
 

@@ -8,7 +8,7 @@ from urllib.parse import parse_qsl, urlencode
 import streamlit as st
 
 from engine.errors import LedgerhoundError
-from engine.investigate import QUEUE_STATUSES, RED_FLAGS, QueueFilter, leads, review_queue
+from engine.investigate import CHECKED_AT_ONCE, QUEUE_STATUSES, RED_FLAGS, QueueFilter, leads, review_queue
 from engine.store import Workspace
 
 LEADS = "leads"
@@ -16,6 +16,7 @@ _MOST_ASSETS = 500
 _PARSERS: dict[str, Any] = {
     "min_score": float,
     "step": int,
+    "depth": int,
     "since": date.fromisoformat,
     "until": date.fromisoformat,
 }
@@ -24,6 +25,7 @@ _PARSERS: dict[str, Any] = {
 def queue_filter(workspace: Workspace) -> QueueFilter:
     def first_page() -> None:
         st.session_state["page"] = 1
+        st.query_params.pop("checked", None)
 
     bound: dict[str, Any] = {"bind": "query-params", "on_change": first_page}
     assets = workspace.ledger().assets
@@ -46,7 +48,23 @@ def queue_filter(workspace: Workspace) -> QueueFilter:
             "Red flag", RED_FLAGS, None, RED_FLAGS.__getitem__, "flag", placeholder="Any", **bound
         )
     since, until = (dates[0], dates[-1]) if dates else (None, None)
-    return QueueFilter(status, score or 0, since, until, asset, flag, name)
+    typed = st.query_params.get("checked", "")
+    depth = int(typed) if typed.isdecimal() else CHECKED_AT_ONCE
+    return QueueFilter(status, score or 0, since, until, asset, flag, name, depth=depth)
+
+
+def offer_checking_more(only: QueueFilter, unchecked: int) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.caption(
+            f"The {only.depth:,} highest-ranked were checked for this, and {unchecked:,} more were not.",
+            width="content",
+        )
+        st.button(
+            f"Check {min(unchecked, CHECKED_AT_ONCE):,} more",
+            on_click=st.query_params.update,
+            kwargs={"checked": only.depth + CHECKED_AT_ONCE},
+            size="small",
+        )
 
 
 def as_parameter(only: QueueFilter) -> str | None:

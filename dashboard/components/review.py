@@ -44,8 +44,8 @@ def review_table(
     columns: tables.Columns | None = None,
     details: pd.DataFrame | None = None,
     more_actions: Callable[[list[str]], object] | None = None,
-) -> list[str]:
-    """Returns the ticked accounts. `details`, indexed by account, can feed further `columns`.
+) -> None:
+    """`details`, indexed by account, can feed further `columns`.
 
     `more_actions` draws further controls for the ticked accounts.
     """
@@ -71,4 +71,3 @@ def review_table(
                     st.code("\n".join(ticked), language=None)
             if more_actions:
                 more_actions(ticked)
-    return ticked

@@ -13,8 +13,8 @@ from engine.wording import counted
 
 # In drawing order, so that the rare groups lie on top.
 GROUPS = {
-    "unlabelled": ("Unlabelled", palette.STATUS["unlabelled"], "circle-open"),
-    "normal": ("Normal", palette.STATUS["normal"], "circle"),
+    "unlabelled": ("Unlabelled", palette.STATUS["unreviewed"], "circle-open"),
+    "normal": ("Normal", palette.STATUS["known normal"], "circle"),
     "synthetic": ("Synthetic anomalies", palette.GREEN, "x"),
     "fraud": ("Known fraud", palette.STATUS["fraud"], "diamond"),
 }

@@ -18,12 +18,6 @@ Columns = Mapping[str, Any]
 _ROW_HEIGHT = 33
 _CHARACTER_WIDTH, _CELL_PADDING = 7, 20
 _OPENS = ":material/arrow_outward: "
-_STATUS_COLOURS = {
-    **palette.STATUS,
-    "known fraud": palette.STATUS["fraud"],
-    "known normal": palette.STATUS["normal"],
-    "unreviewed": palette.GREY,
-}
 
 
 class Button:
@@ -58,10 +52,14 @@ def score_column(title: str = "Score") -> Any:
     return column_config.ProgressColumn(title, format="%.3f", min_value=0, max_value=1, width=110)
 
 
+def share_column(title: str) -> Any:
+    return column_config.ProgressColumn(title, format="percent", min_value=0, max_value=1, width=130)
+
+
 def status_column() -> Any:
     """For a column named `status`."""
-    colours = [colour + "40" for colour in _STATUS_COLOURS.values()]
-    return column_config.MultiselectColumn("Status", options=list(_STATUS_COLOURS), color=colours, width=115)
+    colours = [colour + "40" for colour in palette.STATUS.values()]
+    return column_config.MultiselectColumn("Status", options=list(palette.STATUS), color=colours, width=115)
 
 
 def show_table(

@@ -5,7 +5,6 @@ import re
 
 import streamlit as st
 
-from dashboard.links import url
 from engine.wording import short
 
 _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
@@ -25,13 +24,9 @@ def plain(text: object) -> str:
     return _PUNCTUATION.sub(r"\\\g<0>", " ".join(words))
 
 
-def address(name: str, *, linked: bool = False, large: bool = False) -> None:
-    """An account or hash, shortened, with a button that copies it whole."""
-    whole, shown = html.escape(name), html.escape(short(name))
-    label = (
-        f'<a href="{html.escape(url("account", account=name))}" title="{whole}">{shown}</a>'
-        if linked
-        else f'<span title="{whole}">{shown}</span>'
-    )
+def address(name: str) -> None:
+    """An account as a page's title: shortened, with a button that copies it whole."""
+    whole = html.escape(name)
+    label = f'<span title="{whole}">{html.escape(short(name))}</span>'
     button = f'<button data-copy="{whole}" aria-label="Copy {whole}">Copy</button>'
-    st.html(f'<span class="address{" large" if large else ""}">{label}{button}</span>', width="content")
+    st.html(f'<span class="address">{label}{button}</span>', width="content")

@@ -10,28 +10,17 @@ from streamlit import column_config
 
 from dashboard.components import tables
 from dashboard.components.casework import choose_case, current_casebook, done
+from dashboard.components.downloads import csv_button
+from dashboard.components.figures import amounts
 from dashboard.components.text import plain
 from dashboard.links import go
 from engine import wording
-from engine.investigate import Order, Selection, TransferFilter, csv_bytes, hidden_in_words, transfer_list
+from engine.investigate import Order, Selection, TransferFilter, hidden_in_words, transfer_list
 
 PAGE_ROWS = 100
 CLEARED_FILTERS: dict[str, Any] = {"days": (), "assets": [], "least": None, "also": []}
 _HIDDEN_KINDS = {"call": "Calls", "dust": "Dust", "spam": "Spam"}
 _ORDERS: tuple[Order, ...] = get_args(Order)
-
-
-def csv_button(label: str, name: str, rows: Callable[[], object], key: str | None = None) -> None:
-    """`rows` is called only on a click, away from the page, and returns what `csv_bytes` takes."""
-    st.download_button(
-        label,
-        lambda: csv_bytes(rows()),
-        file_name=f"{name}.csv",
-        mime="text/csv",
-        icon=":material/download:",
-        on_click="ignore",
-        key=key,
-    )
 
 
 def transfer_filter(assets: pd.DataFrame, first: pd.Timestamp, last: pd.Timestamp) -> TransferFilter:
@@ -113,10 +102,7 @@ def transfer_table(
     rows of the download, if there are more than are shown.
     """
     rows = transfers.drop_duplicates("id").set_index("id", drop=False)
-    written = zip(rows.amount, rows.asset.map(wording.short), strict=True)
-    rows = rows.assign(
-        moved=[wording.amount(*each) for each in written], worth=rows.value_usd.map(wording.usd)
-    )
+    rows = rows.assign(moved=amounts(rows.amount, rows.asset), worth=rows.value_usd.map(wording.usd))
     optional = {
         "worth": (tables.amount_column("Value"), rows.value_usd.notna()),
         "kind": ("Kind", rows.kind != "payment"),

@@ -47,7 +47,7 @@ if account not in workspace.ledger():
 if st.query_params.get("account") != account:
     st.query_params["account"] = account
 if account not in workspace.ledger():
-    address(account, large=True)
+    address(account)
     with empty_state("Not in this workspace", worded("No transfer here names it."), ":material/search_off:"):
         fetch_account(account)
         link("search", "Search for names that start so", ":material/search:", q=account)

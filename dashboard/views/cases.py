@@ -3,8 +3,8 @@ import streamlit as st
 from dashboard.components import tables
 from dashboard.components.case import show_case
 from dashboard.components.casework import current_casebook, fresh, show_record
+from dashboard.components.downloads import csv_button
 from dashboard.components.messages import nothing_here, page_header
-from dashboard.components.transfers import csv_button
 from dashboard.components.words import worded
 from dashboard.links import go, link
 from engine.investigate import case_list

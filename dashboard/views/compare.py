@@ -2,9 +2,9 @@ import streamlit as st
 
 from dashboard.components import tables
 from dashboard.components.controls import choice
+from dashboard.components.downloads import csv_button
 from dashboard.components.messages import empty_state, nothing_here, page_header, require_run
 from dashboard.components.review import review_table
-from dashboard.components.transfers import csv_button
 from dashboard.components.words import noun
 from dashboard.links import link
 from dashboard.state import current_workspace

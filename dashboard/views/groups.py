@@ -2,8 +2,8 @@ import streamlit as st
 
 from dashboard.components.casework import undo_menu
 from dashboard.components.controls import choice
+from dashboard.components.group import list_groups, offer_restoring, show_group
 from dashboard.components.messages import empty_state, page_header, require_amounts
-from dashboard.components.money.group import list_groups, offer_restoring, show_group
 from dashboard.components.text import plain
 from dashboard.links import link
 from engine import wording

@@ -1,10 +1,10 @@
 import streamlit as st
 
 from dashboard.components import tables
+from dashboard.components.downloads import csv_button
 from dashboard.components.messages import empty_state, page_header, require_amounts
 from dashboard.components.queue import LEADS
 from dashboard.components.review import PAGE_ROWS, review_table
-from dashboard.components.transfers import csv_button
 from dashboard.links import link
 from engine.investigate import leads, standing, value_in_words
 

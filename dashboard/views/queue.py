@@ -1,11 +1,11 @@
 import streamlit as st
 
 from dashboard.components import tables
+from dashboard.components.downloads import csv_button
 from dashboard.components.messages import empty_state, page_header, require_run
-from dashboard.components.queue import as_parameter, queue_filter
+from dashboard.components.queue import as_parameter, offer_checking_more, queue_filter
 from dashboard.components.review import PAGE_ROWS, account_columns, review_table
 from dashboard.components.text import plain
-from dashboard.components.transfers import csv_button
 from dashboard.components.words import noun
 from dashboard.links import link
 from dashboard.state import current_workspace
@@ -39,10 +39,8 @@ if unscored := queue.state.unscored:
         f"{wording.counted(unscored, noun())} came after this ranking. Score them.",
         ":material/update:",
     )
-if queue.checked:
-    st.caption(
-        f"Only the {queue.checked:,} highest-ranked that pass the other filters were checked for this one."
-    )
+if queue.unchecked:
+    offer_checking_more(only, queue.unchecked)
 with actions, st.container(horizontal=True, horizontal_alignment="right", gap="xsmall"):
     if run.summary["notes"]:
         with st.popover("About this ranking", icon=":material/info:"):

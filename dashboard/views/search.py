@@ -1,8 +1,9 @@
 import streamlit as st
 
+from dashboard.components.downloads import csv_button
 from dashboard.components.messages import nothing_here, page_header, require_transfers
 from dashboard.components.review import review_table
-from dashboard.components.transfers import csv_button, transfer_table
+from dashboard.components.transfers import transfer_table
 from dashboard.components.words import is_transaction_graph, noun, worded
 from dashboard.links import go
 from engine import wording

@@ -3,13 +3,13 @@ from functools import partial
 import streamlit as st
 
 from dashboard.components.controls import lazy_tabs
+from dashboard.components.downloads import csv_button
 from dashboard.components.exposure import show_exposure
 from dashboard.components.messages import empty_state, nothing_here, page_header, require_amounts
-from dashboard.components.money import results
-from dashboard.components.money.paths import show_paths
-from dashboard.components.money.sankey import show_sankey
-from dashboard.components.money.start import choose_account, choose_trace
-from dashboard.components.transfers import csv_button
+from dashboard.components.tracing import results
+from dashboard.components.tracing.paths import show_paths
+from dashboard.components.tracing.sankey import show_sankey
+from dashboard.components.tracing.start import choose_account, choose_trace
 from dashboard.links import link
 
 SECTIONS = {

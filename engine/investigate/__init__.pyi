@@ -21,7 +21,6 @@ from .exports import account_list as account_list
 from .exports import case_list as case_list
 from .exports import export as export
 from .exports import transfer_list as transfer_list
-from .flags.findings import RED_FLAG_DEPTH as RED_FLAG_DEPTH
 from .flags.findings import RED_FLAGS as RED_FLAGS
 from .flags.findings import Finding as Finding
 from .flags.findings import RedFlags as RedFlags
@@ -59,7 +58,6 @@ from .overview import Overview as Overview
 from .overview import data_overview as data_overview
 from .parties.receivers import leads as leads
 from .parties.senders import victims as victims
-from .parties.services import declared_service_keys as declared_service_keys
 from .parties.services import services as services
 from .report import case_report as case_report
 from .searching import Found as Found
@@ -75,6 +73,7 @@ from .transfers import TransferFilter as TransferFilter
 from .transfers import hidden_in_words as hidden_in_words
 from .transfers import select_transfers as select_transfers
 from .transfers import transfers_by_id as transfers_by_id
+from .triage import CHECKED_AT_ONCE as CHECKED_AT_ONCE
 from .triage import QUEUE_STATUSES as QUEUE_STATUSES
 from .triage import Queue as Queue
 from .triage import QueueFilter as QueueFilter

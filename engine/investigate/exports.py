@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from engine.errors import LedgerhoundError
 from engine.investigate.spreadsheet import write_csv
-from engine.investigate.standings import Standing, standing
+from engine.investigate.standings import Standing, ranked_rows, standing
 from engine.store import Casebook, Workspace, WorkspaceLike, steps_of_times
 
 CHUNK_ROWS = 500_000
@@ -71,7 +71,7 @@ def transfer_list(transfers: pd.DataFrame) -> pd.DataFrame:
 
 def _ranking(workspace: Workspace) -> Iterator[pa.Table]:
     state = standing(workspace)
-    return ranking_chunks(state, state.ranked_rows)
+    return ranking_chunks(state, ranked_rows(state.require_run()))
 
 
 def _cases(workspace: Workspace) -> Iterator[pa.Table]:

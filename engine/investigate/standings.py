@@ -10,19 +10,19 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from engine.errors import LedgerhoundError
-from engine.investigate.parties.tags import tagged_service_keys
+from engine.investigate.parties.tags import tagged_services
 from engine.store import (
     NOT_FRAUD_VERDICTS,
     SCORES,
     VERDICT_LABELS,
     Casebook,
+    Keys,
     Ledger,
     Run,
     Workspace,
     WorkspaceLike,
     keys_of,
 )
-from engine.store.keys import Keys
 
 _SCORE_COLUMNS = ["rank", "score", "thin", "coverage", "reasons"]
 _ACTIVITY_COLUMNS = ["received", "sent", "first_seen", "last_seen"]
@@ -50,11 +50,6 @@ class Standing:
         """How many accounts came after the latest run."""
         return len(self.ledger.keys) - (len(self.run.scores) if self.run else 0)
 
-    @property
-    def ranked_rows(self) -> Keys:
-        """The rows of the run's scores, most suspicious first."""
-        return _ranked_rows(self.require_run())
-
     @cached_property
     def verdicts(self) -> pd.DataFrame:
         """`Casebook.verdicts`, indexed by key."""
@@ -76,15 +71,13 @@ class Standing:
     @cached_property
     def service_keys(self) -> Keys:
         """Ascending keys of the system accounts and tagged services, which are never suspects."""
-        return tagged_service_keys(self.ledger)
+        return tagged_services(self.ledger).index.to_numpy()
 
     @cached_property
     def flagged_keys(self) -> Keys:
-        """Ascending keys of the accounts that the run flags, less services and those cleared by a verdict."""
-        if self.run is None:
-            return np.empty(0, np.int64)
+        """The accounts that the run flags, less services and those cleared by a verdict."""
         cleared = self.verdicts.index[self.verdicts.verdict.isin(NOT_FRAUD_VERDICTS)]
-        flagged = _flagged_by(self.run)
+        flagged = flagged_by(self.run)
         return flagged[~pd.Index(flagged).isin(cleared) & ~pd.Index(flagged).isin(self.service_keys)]
 
     def flagged(self, keys: Keys) -> NDArray[np.bool_]:
@@ -153,7 +146,8 @@ _standing = lru_cache(maxsize=4)(Standing)
 
 
 @lru_cache(maxsize=4)
-def _ranked_rows(run: Run) -> Keys:
+def ranked_rows(run: Run) -> Keys:
+    """The rows of the run's scores, most suspicious first."""
     ranks = run.scores["rank"].to_numpy()
     rows = np.empty(len(ranks), np.int64)
     rows[ranks - 1] = np.arange(len(ranks))
@@ -161,13 +155,21 @@ def _ranked_rows(run: Run) -> Keys:
 
 
 @lru_cache(maxsize=4)
-def _flagged_by(run: Run) -> Keys:
-    return run.scores["key"].filter(run.scores["flagged"]).to_numpy()
+def flagged_by(run: Run | None) -> Keys:
+    """The keys that the run flags, whatever verdicts say, most suspicious first."""
+    scores = run.scores if run else SCORES.empty_table()
+    return scores.select(["key", "rank"]).filter(scores["flagged"]).sort_by("rank")["key"].to_numpy()
 
 
 @lru_cache(maxsize=4)
 def listed_labels(ledger: Ledger) -> pd.Series:
     return ledger.labels.label.set_axis(keys_of(ledger.labels.index.tolist()))
+
+
+def listed_fraud(ledger: Ledger) -> Keys:
+    """Ascending keys of the accounts that an ingested list calls fraud."""
+    labels = listed_labels(ledger)
+    return np.sort(labels.index[labels == 1])
 
 
 def _take(column: pa.Array | pa.ChunkedArray, rows: Keys) -> pa.Array:

@@ -14,8 +14,7 @@ from numpy.typing import NDArray
 
 from engine import wording
 from engine.investigate.sizes import sizes
-from engine.store import Kind, Ledger, Workspace, WorkspaceLike, key_of, keys_of
-from engine.store.keys import Keys
+from engine.store import Keys, Kind, Ledger, Workspace, WorkspaceLike, key_of, keys_of
 
 BRIEF_COLUMNS = [
     "account",
@@ -73,7 +72,7 @@ class TransferFilter:
         if self.end is not None:
             matching &= legs["timestamp"].to_numpy() < instant(self.end)
         if self.assets:
-            matching &= np.isin(legs["asset"].to_numpy(), asset_keys(ledger, self.assets))
+            matching &= np.isin(legs["asset"].to_numpy(), named_assets(ledger, self.assets))
         if self.min_usd:
             matching &= ~(legs["value_usd"].to_numpy() < self.min_usd)
         if self.direction:
@@ -147,7 +146,7 @@ def largest_first(values: NDArray[np.float64], count: int) -> Keys:
     return rows[np.argsort(-values[rows], kind="stable")][:count]
 
 
-def asset_keys(ledger: Ledger, names: Iterable[str]) -> Keys:
+def named_assets(ledger: Ledger, names: Iterable[str]) -> Keys:
     return ledger.assets.index[ledger.assets.name.isin(list(names))].to_numpy()
 
 

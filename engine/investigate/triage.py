@@ -1,6 +1,6 @@
 """The review queue: the ranking, filtered on the server and read a page at a time."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date
@@ -14,16 +14,25 @@ from numpy.typing import NDArray
 
 from engine.errors import LedgerhoundError
 from engine.investigate.exports import ranking_chunks
-from engine.investigate.flags.findings import RED_FLAG_DEPTH, keys_with_red_flag
+from engine.investigate.flags.findings import keys_with_red_flag
+from engine.investigate.parties.tags import tagged_services
 from engine.investigate.searching import name_matches
 from engine.investigate.sizes import asset_totals, group_totals
-from engine.investigate.standings import Standing, standing
-from engine.investigate.transfers import PAYMENTS, asset_keys, brief_legs, instant
-from engine.store import REASON_SEPARATOR, VERDICTS, Ledger, WorkspaceLike
-from engine.store.keys import Keys
+from engine.investigate.standings import (
+    Standing,
+    flagged_by,
+    listed_fraud,
+    listed_labels,
+    ranked_rows,
+    standing,
+)
+from engine.investigate.transfers import PAYMENTS, brief_legs, instant, named_assets
+from engine.store import REASON_SEPARATOR, VERDICTS, Keys, Ledger, Run, WorkspaceLike
 
 QUEUE_STATUSES = ("unreviewed", "flagged", *VERDICTS, "known fraud", "known normal", "thin history", "all")
 ASSET_SCAN_TRANSFERS = 3_000_000
+CHECKED_AT_ONCE = 2_000
+_CODES = {status: code for code, status in enumerate(QUEUE_STATUSES)}
 
 
 @dataclass(frozen=True)
@@ -38,13 +47,14 @@ class QueueFilter:
     red_flag: str | None = None  # a key of `RED_FLAGS`
     name: str = ""  # a prefix, or a shortened name
     step: int | None = None  # in a transaction graph
+    depth: int = CHECKED_AT_ONCE  # how many top accounts to check for a red flag, or an asset in large data
 
 
 @dataclass(frozen=True, eq=False)
 class Queue:
     state: Standing
     rows: Keys  # of the run's scores, most suspicious first
-    checked: int | None  # if set, only this many top accounts were checked for the asset or red flag
+    unchecked: int  # accounts that passed the other filters, but lie beyond the `depth`
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -92,39 +102,32 @@ def summarise(workspace: WorkspaceLike, accounts: Iterable[str]) -> pd.DataFrame
 def _queue(state: Standing, only: QueueFilter) -> Queue:
     if only.status not in QUEUE_STATUSES:
         raise LedgerhoundError(f"{only.status!r} is not a status. Choose from {', '.join(QUEUE_STATUSES)}.")
-    scores, ledger = state.require_run().scores, state.ledger
-    keys = scores["key"].to_numpy()
-    wanted = _with_status(state, only.status)
-    if only.min_score:
-        wanted &= scores["score"].to_numpy() >= only.min_score
-    if only.since or only.until:
-        last_seen = ledger.accounts["last_seen"].to_numpy()[
-            ledger.rows(keys) if state.unscored else slice(None)
-        ]
-        wanted &= last_seen >= instant(only.since or date.min)
-        wanted &= last_seen < instant(only.until or date.max) + np.timedelta64(1, "D")
-    if only.step and ledger.is_transaction_graph:
-        wanted &= ledger.steps[ledger.rows(keys)] == only.step
+    run, ledger = state.require_run(), state.ledger
+    keys, scores = (run.scores[name].to_numpy() for name in ("key", "score"))
+    ranked = ranked_rows(run)
+    high_enough = bisect_right(ranked, -only.min_score, key=lambda row: -scores[row])
+    rows = ranked[:high_enough][_with_status(state, only.status)[:high_enough]]
     if only.name.strip():
-        wanted &= name_matches(scores["account"], only.name.strip())
-    rows = state.ranked_rows[wanted[state.ranked_rows]]
-    checked = None
-    # Transfers are stored by account, so these two filters cost a read for each account that they check.
+        rows = rows[name_matches(run.scores["account"], only.name.strip())[rows]]
+    if only.since or only.until:
+        last_seen = ledger.accounts["last_seen"].to_numpy()
+        wanted = last_seen >= instant(only.since or date.min)
+        wanted &= last_seen < instant(only.until or date.max) + np.timedelta64(1, "D")
+        rows = rows[(wanted[ledger.rows(keys)] if state.unscored else wanted)[rows]]
+    if only.step and ledger.is_transaction_graph:
+        rows = rows[ledger.steps[ledger.rows(keys[rows])] == only.step]
+
+    # Transfers are stored by account, so the last two filters cost a read for each account that they check.
+    is_large = ledger.manifest.counts["transfers"] > ASSET_SCAN_TRANSFERS
+    depth = only.depth if only.red_flag or (only.asset and is_large) else len(rows)
+    rows, unchecked = rows[:depth], max(len(rows) - depth, 0)
     if only.asset:
-        if ledger.manifest.counts["transfers"] > ASSET_SCAN_TRANSFERS:
-            rows, checked = _top(rows)
         legs = ledger.legs(keys[rows], ["account", "asset"])
-        holders = legs["account"].filter(pc.is_in(legs["asset"], pa.array(asset_keys(ledger, [only.asset]))))
-        rows = rows[np.isin(keys[rows], holders.unique())]
+        in_asset = pc.is_in(legs["asset"], pa.array(named_assets(ledger, [only.asset])))
+        rows = rows[np.isin(keys[rows], legs["account"].filter(in_asset).unique())]
     if only.red_flag:
-        rows, cut = _top(rows)
-        checked = checked or cut
         rows = rows[np.isin(keys[rows], keys_with_red_flag(state.workspace, only.red_flag, keys[rows]))]
-    return Queue(state, rows, checked)
-
-
-def _top(rows: Keys) -> tuple[Keys, int | None]:
-    return rows[:RED_FLAG_DEPTH], RED_FLAG_DEPTH if len(rows) > RED_FLAG_DEPTH else None
+    return Queue(state, rows, unchecked)
 
 
 @lru_cache(maxsize=4)
@@ -133,27 +136,41 @@ def _counts(state: Standing) -> dict[str, int]:
 
 
 def _with_status(state: Standing, status: str) -> NDArray[np.bool_]:
-    run, verdicts, labels = state.require_run(), state.verdicts, state.labels
-
-    def among(*keys: Keys | pd.Index) -> NDArray[np.bool_]:
-        rows = run.rows(np.concatenate(keys))
-        mask = np.zeros(len(run.scores), bool)
-        mask[rows[rows >= 0]] = True
-        return mask
-
+    """A mask of the ranking, most suspicious first."""
+    codes = _statuses(state)
     if status == "all":
-        return np.ones(len(run.scores), bool)
-    if status == "service":
-        tagged = np.setdiff1d(state.service_keys, verdicts.index)
-        return among(verdicts.index[verdicts.verdict == status], tagged)
-    if status in VERDICTS:
-        return among(verdicts.index[verdicts.verdict == status])
-    if status.startswith("known"):
-        return among(labels.index[labels == int(status == "known fraud")].difference(verdicts.index))
-    unsettled = ~among(labels.index, verdicts.index, state.service_keys)
-    if status == "flagged":
-        return unsettled & among(state.flagged_keys)
-    return unsettled & (run.scores["thin"].to_numpy() == (status == "thin history"))
+        return np.ones(len(codes), bool)
+    return codes <= _CODES["flagged"] if status == "unreviewed" else codes == _CODES[status]
+
+
+@lru_cache(maxsize=4)
+def _statuses(state: Standing) -> NDArray[np.int8]:
+    run, verdicts = state.require_run(), state.verdicts.verdict
+    codes = _statuses_before_verdicts(state.ledger, run).copy()
+    for verdict in VERDICTS:
+        codes[_places(run, verdicts.index[verdicts == verdict].to_numpy())] = _CODES[verdict]
+    return codes
+
+
+@lru_cache(maxsize=2)
+def _statuses_before_verdicts(ledger: Ledger, run: Run) -> NDArray[np.int8]:
+    thin, labels = run.scores["thin"].to_numpy()[ranked_rows(run)], listed_labels(ledger)
+    codes = np.where(thin, np.int8(_CODES["thin history"]), np.int8(_CODES["unreviewed"]))
+    # Each overrules those before it, as in `Standing.describe`.
+    for status, keys in {
+        "flagged": flagged_by(run),
+        "known normal": labels.index[labels == 0].to_numpy(),
+        "service": tagged_services(ledger).index.to_numpy(),
+        "known fraud": listed_fraud(ledger),
+    }.items():
+        codes[_places(run, keys)] = _CODES[status]
+    return codes
+
+
+def _places(run: Run, keys: Keys) -> Keys:
+    """Where in the ranking, counted from 0, those of these accounts stand that it holds."""
+    rows = run.rows(np.sort(keys))
+    return run.scores["rank"].to_numpy()[rows[rows >= 0]] - 1
 
 
 @lru_cache(maxsize=32)

@@ -37,6 +37,7 @@ from .schema import conform as conform
 from .steps import STEP_SECONDS as STEP_SECONDS
 from .steps import steps_of_times as steps_of_times
 from .steps import times_of_steps as times_of_steps
+from .system_accounts import MINT_AND_BURN_ACCOUNTS as MINT_AND_BURN_ACCOUNTS
 from .system_accounts import SYSTEM_ACCOUNTS as SYSTEM_ACCOUNTS
 from .system_accounts import is_system as is_system
 from .system_accounts import system_keys as system_keys

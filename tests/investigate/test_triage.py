@@ -78,9 +78,9 @@ def test_filters(workspace, filters, expected):
 
 def test_a_filter_that_checks_only_the_top_says_so(workspace, monkeypatch):
     monkeypatch.setattr(triage, "ASSET_SCAN_TRANSFERS", 0)
-    monkeypatch.setattr(triage, "RED_FLAG_DEPTH", 2)
-    queue = review_queue(workspace, QueueFilter(asset="WAX"))
-    assert (queue.accounts(), queue.checked) == (["one", "two"], 2)
+    for depth, expected in {2: (["one", "two"], 2), 9: (["one", "two", EVM, "a b"], 0)}.items():
+        queue = review_queue(workspace, QueueFilter(asset="WAX", depth=depth))
+        assert (queue.accounts(), queue.unchecked) == expected
 
 
 def test_a_cleared_account_stays_cleared_in_the_next_run_until_undone(workspace):

@@ -65,7 +65,6 @@ def test_services_are_declared_or_marked_as_inferred_and_near_misses_are_neither
         ZERO: ("mint or burn", False),
         "eosio.stake": ("system", False),
     }
-    assert set(keys_of(["tagged", "marked", ZERO])) <= set(investigate.declared_service_keys(town))
 
 
 def test_system_accounts_are_known_by_their_whole_name():

@@ -24,7 +24,7 @@ _BADGE_COLOURS = {
 def show(subject: Subject) -> None:
     with st.container(gap="xsmall"):
         with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-            address(subject.account, large=True)
+            address(subject.account)
             _badges(subject)
             st.space("stretch")
             if not is_transaction_graph():

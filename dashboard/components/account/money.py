@@ -10,10 +10,12 @@ import streamlit as st
 from dashboard.components import tables
 from dashboard.components.account import Subject
 from dashboard.components.casework import current_casebook, describe_accounts, done
+from dashboard.components.downloads import csv_button
+from dashboard.components.figures import amounts
 from dashboard.components.graph import explore_graph
 from dashboard.components.messages import nothing_here
 from dashboard.components.text import plain
-from dashboard.components.transfers import browse_transfers, csv_button, transfer_filter, transfers_dialog
+from dashboard.components.transfers import browse_transfers, transfer_filter, transfers_dialog
 from engine import investigate, wording
 from engine.ingest import normalise_account
 from engine.investigate import TransferFilter
@@ -63,7 +65,7 @@ def show_assets(subject: Subject) -> None:
         "meaning": "Net is",
         "transfers": tables.count_column("Transfers"),
     }
-    written = {name: _amounts(flows[name], flows.asset) for name in ("received", "sent", "net")}
+    written = {name: amounts(flows[name], flows.asset) for name in ("received", "sent", "net")}
     meaning = flows.is_balance.map({True: "a balance", False: "observed flow"})
     tables.show_table(flows.assign(**written, meaning=meaning), columns, "account_assets", most_rows=14)
     st.caption(
@@ -92,7 +94,7 @@ def show_victims(subject: Subject) -> None:
             "role": "Why not",
             "paid": tables.amount_column("Sent"),
         }
-        others = others.assign(paid=_amounts(others.sent, others.asset), shown=_counts(others.transfers))
+        others = others.assign(paid=amounts(others.sent, others.asset), shown=_counts(others.transfers))
         columns |= {"shown": _transfers_button(subject, TransferFilter()), "last": tables.time_column("Last")}
         tables.show_table(others, columns, "account_others", most_rows=8)
 
@@ -100,7 +102,7 @@ def show_victims(subject: Subject) -> None:
 def _victims(subject: Subject, victims: pd.DataFrame) -> None:
     losses = investigate.losses_by_victim(victims)
     by_asset = victims.groupby("asset", sort=False).loss.sum()
-    total = ", ".join(_amounts(by_asset, by_asset.index)[:3]) + " and more" * (len(by_asset) > 3)
+    total = ", ".join(amounts(by_asset, by_asset.index)[:3]) + " and more" * (len(by_asset) > 3)
     worth = "" if victims.value_usd.isna().any() else f", worth {wording.usd(victims.value_usd.sum())} then"
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(
@@ -165,13 +167,6 @@ def _transfers_button(subject: Subject, only: TransferFilter) -> tables.Button:
 def _filter(subject: Subject) -> TransferFilter:
     flows = investigate.asset_flows(subject.workspace, subject.account)
     return transfer_filter(flows, subject.facts.first_seen, subject.facts.last_seen)
-
-
-def _amounts(amounts: pd.Series, assets: pd.Series | pd.Index) -> list[str]:
-    return [
-        wording.amount(amount, wording.short_asset(asset))
-        for amount, asset in zip(amounts, assets, strict=True)
-    ]
 
 
 def _counts(transfers: pd.Series) -> list[str]:

@@ -6,7 +6,6 @@ from functools import partial
 import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
-from streamlit import column_config
 
 from dashboard.components import tables
 from dashboard.components.account import Subject
@@ -60,7 +59,7 @@ def show(subject: Subject) -> None:
             _activity(subject)
         if explanation and len(explanation.similar):
             st.subheader("Similar known fraud", anchor=False)
-            columns = {"account": tables.Account(), "similarity": _share_column("Similarity")}
+            columns = {"account": tables.Account(), "similarity": tables.share_column("Similarity")}
             tables.show_table(
                 explanation.similar.set_index("account", drop=False), columns, "account_similar"
             )
@@ -127,14 +126,14 @@ def _weighed_most(explanation: Explanation) -> None:
     if slices.empty and others.empty:
         return
     st.subheader("What weighed most", anchor=False)
-    columns = {"account": tables.Account("Counterparty"), "weight": _share_column("Weight")}
+    columns = {"account": tables.Account("Counterparty"), "weight": tables.share_column("Weight")}
     if len(others):
         tables.show_table(others.set_index("account", drop=False), columns, "account_weighed")
     columns = {
         "start": tables.time_column("Period from"),
         "end": tables.time_column("To"),
         "transfers": tables.count_column("Transfers"),
-        "weight": _share_column("Weight"),
+        "weight": tables.share_column("Weight"),
     }
     if len(slices):
         tables.show_table(slices, columns, "account_slices")
@@ -183,7 +182,3 @@ def _score_chart(times: pd.Series, scores: pd.Series, axis: str) -> None:
         "xaxis_nticks": 4,
     }
     show_chart(go.Figure(line, layout), height=180)
-
-
-def _share_column(title: str) -> object:
-    return column_config.ProgressColumn(title, format="%.2f", min_value=0, max_value=1)

@@ -16,8 +16,7 @@ Record = dict[str, Any]
 THINNEST, THICKEST = 1.0, 8.0
 ASSETS_LISTED = 4
 _SIDES = {-1: "sender", 1: "receiver"}
-_COLOUR_OF_STATUS = {"known fraud": "fraud", "known normal": "normal", "unreviewed": "unlabelled"}
-_LEGEND_WORDS = {"normal": "known normal", "unlabelled": "not flagged"}
+_LEGEND_WORDS = {"known fraud": "fraud", "unreviewed": "not flagged"}
 
 
 class Drawing(TypedDict):
@@ -74,7 +73,7 @@ def _node(account: str, node: dict[Hashable, Any]) -> Record:
         "id": _id("account", account),
         "account": account,
         "label": f"{wording.short(account)}\n{caption}",
-        "colour": palette.STATUS["service" if as_service else _COLOUR_OF_STATUS.get(status, status)],
+        "colour": palette.STATUS["service" if as_service else status],
         "anchor": _id("account", node["anchor"]) if node["side"] else None,
         "side": node["side"],
         "sections": [[account, *facts]],  # what a click shows: each a heading and its lines

@@ -17,10 +17,8 @@ from engine.investigate.parties.services import declared_services
 from engine.investigate.standings import money_standing
 from engine.store import Keys, Ledger, Run, Workspace, WorkspaceLike, key_of
 
-RED_FLAG_DEPTH = 2_000
-"""How far down a queue `keys_with_red_flag` can look while someone waits."""
-
 _ACCOUNTS_NAMED = 50
+_ACCOUNTS_AT_ONCE = 2_000
 
 
 @dataclass(frozen=True)
@@ -97,8 +95,8 @@ def keys_with_red_flag(workspace: WorkspaceLike, flag: str, among: Keys) -> Keys
     new = np.array([key for key in among.tolist() if key not in answers], np.int64)
     subjects = new[(state.ledger.rows(new) >= 0) & (_FLAGS[flag].benign | ~np.isin(new, services))]
     shown = np.zeros(len(new), bool)
-    if len(subjects):
-        activity = Activity(state, subjects)
+    for start in range(0, len(subjects), _ACCOUNTS_AT_ONCE):
+        activity = Activity(state, subjects[start : start + _ACCOUNTS_AT_ONCE])
         for check in _FLAGS[flag].checks:
             shown |= np.isin(new, check(activity).evidence.subject.to_numpy(np.int64))
     answers.update(zip(new.tolist(), shown.tolist(), strict=True))

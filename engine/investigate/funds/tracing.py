@@ -20,7 +20,7 @@ from engine.investigate.funds.traces import Ending, Trace
 from engine.investigate.parties.histories import collected
 from engine.investigate.parties.services import declared_services, sort_out_services
 from engine.investigate.standings import Standing, money_standing
-from engine.investigate.transfers import asset_keys, instant
+from engine.investigate.transfers import instant, named_assets
 from engine.store import Keys, Kind, Ledger, WorkspaceLike, key_of
 
 DEFAULT_HOPS = 5
@@ -109,7 +109,7 @@ class _Source:
         if self.end is not None:
             chosen &= moves.time < instant(self.end).astype(np.int64)
         if self.asset is not None:
-            keys = asset_keys(state.ledger, [self.asset])
+            keys = named_assets(state.ledger, [self.asset])
             if not len(keys):
                 raise LedgerhoundError(f"This workspace has no asset named {self.asset}.")
             chosen &= moves.asset.isin(keys)

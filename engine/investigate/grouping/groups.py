@@ -12,7 +12,7 @@ from engine.investigate.funds.moves import account_names, described
 from engine.investigate.grouping.behaviour import behaviour_clusters
 from engine.investigate.grouping.links import find_links
 from engine.investigate.parties.services import declared_services, is_suspect
-from engine.investigate.standings import Standing, listed_labels, money_standing
+from engine.investigate.standings import Standing, flagged_by, listed_fraud, money_standing
 from engine.store import Casebook, Keys, Ledger, Run, WorkspaceLike, keys_of
 from engine.wording import amount, counted, short
 
@@ -204,13 +204,7 @@ def _links(inputs: _Inputs) -> pd.DataFrame:
 @lru_cache(maxsize=2)
 def _suspects(ledger: Ledger, run: Run | None) -> Keys:
     """Flagged accounts by rank, then listed fraud. If both are many, each gets half of the places."""
-    labels = listed_labels(ledger)
-    listed = np.sort(labels.index[labels == 1])
+    listed, flagged = listed_fraud(ledger), flagged_by(run)
     listed = listed[ledger.rows(listed) >= 0]
-    if run is None:
-        return listed[:MOST_SUSPECTS]
-    flagged = (
-        run.scores.select(["key", "rank"]).filter(run.scores["flagged"]).sort_by("rank")["key"].to_numpy()
-    )
     flagged = flagged[~np.isin(flagged, listed)][: max(MOST_SUSPECTS // 2, MOST_SUSPECTS - len(listed))]
     return np.append(flagged, listed)[:MOST_SUSPECTS]

@@ -10,7 +10,7 @@ from engine.investigate.parties.histories import collected
 from engine.investigate.parties.senders import id_lists
 from engine.investigate.parties.services import declared_services, find_services, is_suspect
 from engine.investigate.sizes import sizes
-from engine.investigate.standings import Standing, listed_labels, money_standing
+from engine.investigate.standings import Standing, flagged_by, listed_fraud, money_standing
 from engine.store import Keys, Ledger, Run, WorkspaceLike
 
 _ACCOUNTS_AT_ONCE = 5_000
@@ -86,11 +86,8 @@ def _paid_by_fraud(state: Standing) -> pd.DataFrame:
 
 @lru_cache(maxsize=2)
 def _paid_by_listed(ledger: Ledger, run: Run | None) -> tuple[Keys, pd.DataFrame]:
-    labels = listed_labels(ledger)
-    listed = labels.index[labels == 1].to_numpy()
-    if run is not None:
-        listed = np.union1d(listed, run.scores["key"].filter(run.scores["flagged"]).to_numpy())
-    return listed, _paid_by(ledger, np.sort(listed))
+    listed = np.union1d(listed_fraud(ledger), flagged_by(run))
+    return listed, _paid_by(ledger, listed)
 
 
 def _paid_by(ledger: Ledger, keys: Keys) -> pd.DataFrame:

@@ -37,11 +37,6 @@ def services(workspace: WorkspaceLike, accounts: Iterable[str]) -> pd.DataFrame:
     return found.set_axis(pd.Index(account_names(state.ledger, found.index), name="account"))
 
 
-def declared_service_keys(workspace: WorkspaceLike) -> Keys:
-    """Ascending keys of the system accounts, tagged services and accounts with the verdict "service"."""
-    return declared_services(standing(workspace)).index.to_numpy()
-
-
 def is_suspect(state: Standing, keys: Keys) -> NDArray[np.bool_]:
     """Known or flagged fraud, unless it is a declared service."""
     index = pd.Index(keys)

@@ -5,8 +5,7 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
-from engine.store import SYSTEM_ACCOUNTS, Keys, Ledger, keys_of
-from engine.store.system_accounts import MINT_AND_BURN_ACCOUNTS
+from engine.store import MINT_AND_BURN_ACCOUNTS, SYSTEM_ACCOUNTS, Ledger, keys_of
 
 CHAIN_KINDS = ("mint or burn", "system")
 _PERSONAL_CATEGORIES = (
@@ -40,8 +39,3 @@ def tagged_services(ledger: Ledger) -> pd.DataFrame:
     )
     services = pd.concat([system, tagged])
     return services[~services.index.duplicated()].sort_index()
-
-
-def tagged_service_keys(ledger: Ledger) -> Keys:
-    """Ascending."""
-    return tagged_services(ledger).index.to_numpy()

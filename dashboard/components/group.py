@@ -13,17 +13,17 @@ from dashboard.components.casework import (
     verdict_controls,
 )
 from dashboard.components.controls import lazy_tabs
+from dashboard.components.downloads import csv_button
 from dashboard.components.graph import explore_graph
 from dashboard.components.messages import page_header
-from dashboard.components.review import account_columns, review_table
+from dashboard.components.review import PAGE_ROWS, account_columns, review_table
 from dashboard.components.text import plain
-from dashboard.components.transfers import csv_button, transfer_table
+from dashboard.components.transfers import transfer_table
 from dashboard.links import go, link
 from dashboard.state import current_workspace
 from engine import wording
 from engine.investigate import Group, restore_members, standing
 
-PAGE_ROWS = 25
 GRAPHED_ANCHORS = 3
 _VERBS = {
     "funder": "was funded by",

@@ -6,7 +6,7 @@ import streamlit as st
 from plotly.colors import hex_to_rgb
 
 from dashboard.components.charts import chart_text, show_chart
-from dashboard.components.money.wording import percent
+from dashboard.components.figures import percent
 from engine import palette, wording
 from engine.investigate import Trace, flows
 

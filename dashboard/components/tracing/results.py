@@ -3,10 +3,11 @@
 import streamlit as st
 
 from dashboard.components import tables
+from dashboard.components.downloads import csv_button
+from dashboard.components.figures import amounts, percent
 from dashboard.components.messages import nothing_here
-from dashboard.components.money.wording import amounts, percent, service_label, share_column
 from dashboard.components.text import plain
-from dashboard.components.transfers import csv_button, transfer_table
+from dashboard.components.transfers import transfer_table
 from engine import wording
 from engine.investigate import ENDING_MEANINGS, Ending, Trace, compliance_requests, value_in_words
 
@@ -55,14 +56,14 @@ def show_cash_outs(trace: Trace) -> None:
     if not trace.backward:
         _offer_requests(trace)
     rows = reached.assign(
-        service=list(map(service_label, reached["name"], reached.kind, reached.inferred)),
+        service=list(map(_service_label, reached["name"], reached.kind, reached.inferred)),
         traced=amounts(reached.amount, reached.asset),
     )
     columns = {
         "service": "Service",
         "account": tables.Account(),
         "traced": tables.amount_column("Traced"),
-        "share": share_column(),
+        "share": tables.share_column("Share"),
         "hop": tables.count_column("Hop"),
         "transfers": tables.count_column("Transfers"),
         "last": tables.time_column("Last"),
@@ -89,7 +90,7 @@ def _offer_requests(trace: Trace) -> None:
 def show_endings(trace: Trace) -> None:
     endings = trace.endings(SHOWN_ROWS)
     reasons = [
-        f"Service: {service_label(row['name'], row.kind, row.inferred)}"
+        f"Service: {_service_label(row['name'], row.kind, row.inferred)}"
         if row.reason == Ending.SERVICE
         else row.reason.capitalize()
         for _, row in endings.iterrows()
@@ -104,7 +105,7 @@ def show_endings(trace: Trace) -> None:
         "status": tables.status_column(),
         "reason": "Why it ends here",
         "traced": tables.amount_column("Traced"),
-        "share": share_column(),
+        "share": tables.share_column("Share"),
         "hop": tables.count_column("Hop"),
     }
     tables.show_table(rows, columns, "trace_endings", most_rows=9)
@@ -131,3 +132,9 @@ def show_transfers(trace: Trace) -> None:
 def _say_if_cut(shown: int, things: str) -> None:
     if shown >= SHOWN_ROWS:
         st.caption(f"The {SHOWN_ROWS} largest {things}. The exports hold them all.")
+
+
+def _service_label(name: str, kind: str, inferred: bool) -> str:
+    if inferred and kind == "deposit address":
+        return f"Deposit address at {wording.short(name)} (inferred)"
+    return f"{wording.short(name)} ({'inferred ' * inferred}{kind})"

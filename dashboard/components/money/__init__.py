@@ -1,1 +1,0 @@
-"""The parts of the pages that follow the money and review groups."""
