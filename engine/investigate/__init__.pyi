@@ -5,7 +5,6 @@ from .accounts import asset_flows as asset_flows
 from .accounts import counterparties as counterparties
 from .accounts import coverage as coverage
 from .accounts import given_features as given_features
-from .accounts import losses_by_victim as losses_by_victim
 from .accounts import score_by_period as score_by_period
 from .accounts import score_history as score_history
 from .comparison import CHANGES as CHANGES
@@ -57,6 +56,7 @@ from .neighbourhood import time_slices as time_slices
 from .overview import Overview as Overview
 from .overview import data_overview as data_overview
 from .parties.receivers import leads as leads
+from .parties.senders import losses_by_victim as losses_by_victim
 from .parties.senders import victims as victims
 from .parties.services import services as services
 from .report import case_report as case_report

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from engine.investigate.parties.histories import collected
-from engine.investigate.sizes import asset_totals, group_totals, sizes, value_in_words
+from engine.investigate.sizes import asset_totals, group_totals, sizes
 from engine.investigate.standings import standing
 from engine.investigate.transfers import PAYMENTS, TransferFilter, brief_legs, largest_first
 from engine.store import Ledger, Workspace, WorkspaceLike, key_of, keys_of, latest_training
@@ -96,14 +96,6 @@ def counterparty_sizes(ledger: Ledger, legs: pa.Table) -> tuple[np.ndarray, np.n
     """Each counterparty's key, and the summed `sizes` of the legs with it."""
     positions, others = pd.factorize(legs["counterparty"].to_numpy())
     return others, np.bincount(positions, sizes(ledger, legs), len(others))
-
-
-def losses_by_victim(victims: pd.DataFrame) -> pd.DataFrame:
-    """Rows of `victims` joined into one an account: lost (in words), transfers, first, last."""
-    each = victims.groupby("account", sort=False)
-    worth = each.value_usd.sum(skipna=False)
-    lost = list(map(value_in_words, each.loss.first(), each.asset.first(), each.size(), worth))
-    return each.agg({"transfers": "sum", "first": "min", "last": "max"}).assign(lost=lost)
 
 
 def activity(workspace: WorkspaceLike, account: str, most_periods: int = 90) -> tuple[str, pd.DataFrame]:

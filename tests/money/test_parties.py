@@ -116,6 +116,8 @@ def test_victims_are_kept_apart_from_other_senders(tmp_path):
     assert found.loss.dropna().to_dict() == pytest.approx({"victim": 12, "holder": 7, "small": 0.2})
     history = workspace.ledger().history(["victim"])
     assert found.evidence["victim"] == history.id[history.outgoing].tolist()
+    losses = investigate.losses_by_victim(found[found.role == "victim"].reset_index(), limit=1)
+    assert losses.lost.to_dict() == {"victim": "12 WAX"}
 
 
 def test_leads_are_thin_accounts_ranked_by_what_fraud_paid_them(tmp_path):

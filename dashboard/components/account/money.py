@@ -21,7 +21,7 @@ from engine.ingest import normalise_account
 from engine.investigate import TransferFilter
 
 CLEARED_FILTERS = {"way": None, "with": ""}
-MOST_VICTIMS = 500
+MOST_SENDERS = 500
 
 
 def show_graph(subject: Subject) -> None:
@@ -94,19 +94,22 @@ def show_victims(subject: Subject) -> None:
             "role": "Why not",
             "paid": tables.amount_column("Sent"),
         }
-        others = others.assign(paid=amounts(others.sent, others.asset), shown=_counts(others.transfers))
+        rows = others.head(MOST_SENDERS)
+        rows = rows.assign(paid=amounts(rows.sent, rows.asset), shown=_counts(rows.transfers))
         columns |= {"shown": _transfers_button(subject, TransferFilter()), "last": tables.time_column("Last")}
-        tables.show_table(others, columns, "account_others", most_rows=8)
+        tables.show_table(rows, columns, "account_others", most_rows=8)
+        if len(others) > len(rows):
+            st.caption(f"The {len(rows):,} largest of {len(others):,} rows.")
 
 
 def _victims(subject: Subject, victims: pd.DataFrame) -> None:
-    losses = investigate.losses_by_victim(victims)
+    shown, count = investigate.losses_by_victim(victims, MOST_SENDERS), victims.account.nunique()
     by_asset = victims.groupby("asset", sort=False).loss.sum()
     total = ", ".join(amounts(by_asset, by_asset.index)[:3]) + " and more" * (len(by_asset) > 3)
     worth = "" if victims.value_usd.isna().any() else f", worth {wording.usd(victims.value_usd.sum())} then"
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(
-            f"**{wording.counted(len(losses), 'probable victim')}** lost {plain(total + worth)}.",
+            f"**{wording.counted(count, 'probable victim')}** lost {plain(total + worth)}.",
             width="stretch",
         )
         csv_button("Export CSV", "victims", lambda: victims.drop(columns="evidence"))
@@ -118,7 +121,6 @@ def _victims(subject: Subject, victims: pd.DataFrame) -> None:
         "last": tables.time_column("Last paid"),
         "status": tables.status_column(),
     }
-    shown = losses.head(MOST_VICTIMS)
     status = investigate.standing(subject.workspace).describe(shown.index).status
     rows = shown.assign(account=shown.index, status=status, shown=_counts(shown.transfers))
     tables.show_table(rows, columns, "account_victims", selectable=True, most_rows=8)
@@ -128,7 +130,7 @@ def _victims(subject: Subject, victims: pd.DataFrame) -> None:
             current_casebook().give_verdict(ticked, "victim", f"Paid {subject.account}")
             tables.clear_selection("account_victims")
             done(f"Marked {describe_accounts(ticked)} as victim.")
-        if len(losses) > len(shown):
+        if count > len(shown):
             st.caption(f"The {len(shown):,} largest losses are shown. The export holds the others too.")
 
 

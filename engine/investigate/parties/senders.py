@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from engine.investigate.funds.moves import (
     HOUR,
@@ -21,6 +22,7 @@ from engine.investigate.parties.services import (
     is_suspect,
 )
 from engine.investigate.parties.tags import CHAIN_KINDS
+from engine.investigate.sizes import value_in_words
 from engine.investigate.standings import Standing, money_standing
 from engine.store import Kind, WorkspaceLike
 
@@ -28,9 +30,13 @@ TOP_UP_SHARE_OF_TYPICAL = 0.25
 TOP_UP_HOURS = 6
 # Telling a service from a person means reading its transfers, so only the busiest senders are examined.
 EXAMINED_SENDERS = 500
+_COLUMNS = [
+    *("account", "role", "asset", "sent", "returned", "loss", "value_usd"),
+    *("transfers", "first", "last", "evidence"),
+]
 
 
-def victims(workspace: WorkspaceLike, account: str, limit: int = 5_000) -> pd.DataFrame:
+def victims(workspace: WorkspaceLike, account: str) -> pd.DataFrame:
     """A row for each sender, asset and role (see `roles`; a victim who got it all back is "repaid").
 
     Victims come first, then larger sums.
@@ -65,7 +71,7 @@ def victims(workspace: WorkspaceLike, account: str, limit: int = 5_000) -> pd.Da
         size=table["size"] * kept,
         is_victim=table.role == "victim",
     )
-    table = table.sort_values(["is_victim", "size"], ascending=False, kind="stable").head(limit)
+    table = table.sort_values(["is_victim", "size"], ascending=False, kind="stable")
     evidence = id_lists(received.id, senders.ngroup(), table.index)
     return table.assign(
         account=account_names(state.ledger, table.counterparty),
@@ -73,21 +79,15 @@ def victims(workspace: WorkspaceLike, account: str, limit: int = 5_000) -> pd.Da
         first=as_times(table["first"]),
         last=as_times(table["last"]),
         evidence=evidence,
-    )[
-        [
-            "account",
-            "role",
-            "asset",
-            "sent",
-            "returned",
-            "loss",
-            "value_usd",
-            "transfers",
-            "first",
-            "last",
-            "evidence",
-        ]
-    ].reset_index(drop=True)
+    )[_COLUMNS].reset_index(drop=True)
+
+
+def losses_by_victim(victims: pd.DataFrame, limit: int) -> pd.DataFrame:
+    """Rows of `victims` joined for each of its first accounts: lost (in words), transfers, first, last."""
+    each = victims[victims.account.isin(victims.account.unique()[:limit])].groupby("account", sort=False)
+    worth = each.value_usd.sum(skipna=False)
+    lost = list(map(value_in_words, each.loss.first(), each.asset.first(), each.size(), worth))
+    return each.agg({"transfers": "sum", "first": "min", "last": "max"}).assign(lost=lost)
 
 
 def roles(state: Standing, moves: pd.DataFrame) -> pd.DataFrame:
@@ -120,9 +120,11 @@ def roles(state: Standing, moves: pd.DataFrame) -> pd.DataFrame:
 
 def id_lists(ids: pd.Series, group: pd.Series, wanted: pd.Index) -> pd.Series:
     """The ids in each of the wanted groups."""
-    chosen = group.isin(wanted)
-    rows, values = group[chosen].groupby(group[chosen]).indices, ids[chosen].to_numpy()
-    return pd.Series([values[rows[number]].tolist() for number in wanted], wanted, object)
+    places = wanted.get_indexer(pd.Index(group))
+    order = np.argsort(places, kind="stable")
+    starts = np.searchsorted(places[order], np.arange(len(wanted) + 1))
+    lists = pa.LargeListArray.from_arrays(starts, ids.to_numpy()[order])
+    return pd.Series(pd.arrays.ArrowExtensionArray(lists), wanted)
 
 
 def top_ups(state: Standing, moves: pd.DataFrame) -> pd.Series:
