@@ -7,7 +7,7 @@ from .casebook import VERDICTS as VERDICTS
 from .casebook import Case as Case
 from .casebook import Casebook as Casebook
 from .change import Change as Change
-from .files import reading as reading
+from .checksums import reading as reading
 from .formulas import guard_formulas as guard_formulas
 from .formulas import unguard_formulas as unguard_formulas
 from .identity import asset_keys as asset_keys
@@ -24,7 +24,7 @@ from .maintenance import check as check
 from .maintenance import prune as prune
 from .manifest import MANIFEST_NAME as MANIFEST_NAME
 from .manifest import TRANSACTIONS as TRANSACTIONS
-from .manifest import flush as flush
+from .records import flush as flush
 from .runs import REASON_SEPARATOR as REASON_SEPARATOR
 from .runs import SCORES as SCORES
 from .runs import Run as Run
@@ -42,5 +42,6 @@ from .system_accounts import SYSTEM_ACCOUNTS as SYSTEM_ACCOUNTS
 from .system_accounts import is_system as is_system
 from .system_accounts import system_keys as system_keys
 from .tokens import KNOWN_TOKENS as KNOWN_TOKENS
+from .workspace import EXPERIMENTS_FOLDER as EXPERIMENTS_FOLDER
 from .workspace import Workspace as Workspace
 from .workspace import WorkspaceLike as WorkspaceLike

@@ -17,6 +17,7 @@ import pyarrow as pa
 from engine.progress import Progress, silent
 from engine.store.accounts import merge_accounts, summarise_accounts
 from engine.store.assets import asset_usage, holdings_of, profile_assets
+from engine.store.checksums import name_by_checksum
 from engine.store.files import new_name, write_table
 from engine.store.identity import identify
 from engine.store.keys import column_keys, is_among, partition_of
@@ -50,9 +51,9 @@ class Change:
         table = conform(table, TABLES[name])
         if table.equals(self.ledger.table(name)):
             return
-        file = new_name(name, "arrow")
-        write_table(self.folder / file, table)
-        self.update(tables=self.manifest.tables | {name: file})
+        path = self.folder / new_name(name, "arrow")
+        write_table(path, table)
+        self.update(tables=self.manifest.tables | {name: name_by_checksum(path)})
         if name in ("accounts", "labels"):
             self._count_accounts()
         if name == "prices":

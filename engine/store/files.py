@@ -5,8 +5,7 @@ Side tables are Arrow files, mapped into memory, so that one row among millions 
 """
 
 import uuid
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 
@@ -14,14 +13,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from engine.errors import LedgerhoundError
+from engine.store.checksums import name_by_checksum, reading
 from engine.store.keys import Keys, is_among
-from engine.store.manifest import flush
-from engine.store.seals import UNSEALED, seal, verify_seal
+from engine.store.records import flush
 
 ROW_GROUP_ROWS = 16_384
-# A larger table would delay the page that opens it, and is left to `check`.
-MAX_VERIFIED_BYTES = 32 << 20
 _REPETITIVE_COLUMNS = ["asset", "memo", "method"]
 
 
@@ -29,28 +25,19 @@ def new_name(kind: str, suffix: str) -> str:
     return f"{kind}-{uuid.uuid4().hex}.{suffix}"
 
 
-@contextmanager
-def reading(path: Path) -> Iterator[None]:
-    """Name the file when it cannot be read."""
-    try:
-        yield
-    except (OSError, EOFError, ValueError, pa.ArrowException) as error:
-        raise LedgerhoundError(f"{path} is damaged or missing: {error}") from error
-
-
 def write_segment(folder: Path, kind: str, table: pa.Table) -> str:
-    name = new_name(kind, "parquet")
+    path = folder / new_name(kind, "parquet")
     pq.write_table(
         table,
-        folder / name,
+        path,
         row_group_size=ROW_GROUP_ROWS,
         compression="lz4",
         use_dictionary=_REPETITIVE_COLUMNS,
         write_statistics=table.column_names[:1],
         write_page_checksum=True,
     )
-    flush(folder / name)
-    return name
+    flush(path)
+    return name_by_checksum(path)
 
 
 @lru_cache(maxsize=4096)
@@ -93,20 +80,12 @@ def read_segment(
 
 
 def write_table(path: Path, table: pa.Table) -> None:
-    with pa.ipc.new_file(path, table.schema, metadata=UNSEALED) as writer:
+    with pa.ipc.new_file(path, table.schema) as writer:
         writer.write_table(table.combine_chunks())
-    seal(path)
     flush(path)
 
 
 def read_table(path: Path) -> pa.Table:
-    with reading(path):
-        status = path.stat()
-        if status.st_size <= MAX_VERIFIED_BYTES:
-            _verify_once(path, status.st_mtime_ns)
+    # Unlike a segment's pages, the rows have no checksums of their own.
+    with reading(path, whole=True):
         return pa.ipc.open_file(pa.memory_map(str(path))).read_all()
-
-
-@lru_cache(maxsize=256)
-def _verify_once(path: Path, version: int) -> None:
-    verify_seal(path)

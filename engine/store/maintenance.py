@@ -15,10 +15,12 @@ from safetensors import SafetensorError, safe_open
 from engine.errors import LedgerhoundError
 from engine.progress import Progress, silent, within
 from engine.store.casebook import CASEBOOK_NAME
-from engine.store.files import read_table, reading
-from engine.store.manifest import MANIFEST_NAME, Manifest, flush, write_manifest
-from engine.store.seals import verify_seal
-from engine.store.workspace import WRITER_WAIT_SECONDS, Workspace, WorkspaceLike
+from engine.store.checksums import LISTING_NAME, reading, recorded_checksum, verify
+from engine.store.files import read_table
+from engine.store.manifest import Manifest, write_manifest
+from engine.store.records import flush
+from engine.store.runs import listed_files
+from engine.store.workspace import EXPERIMENTS_FOLDER, WRITER_WAIT_SECONDS, Workspace, WorkspaceLike
 
 _IN_EVERY_RUN = ("scores.arrow", "summary.json")
 
@@ -36,7 +38,7 @@ def check(workspace: WorkspaceLike, progress: Progress = silent) -> list[str]:
                 _check_file(path)
             except LedgerhoundError as error:
                 problems.append(str(error))
-    return problems
+    return list(dict.fromkeys(problems))
 
 
 def backup(workspace: WorkspaceLike, destination: Path | str, progress: Progress = silent) -> Workspace:
@@ -78,7 +80,8 @@ def prune(workspace: WorkspaceLike, keep: int = 3) -> list[str]:
         kept = [run.id for run in runs if run in runs[-keep:] + trained[-1:]]
         with workspace.change() as change:
             # Publishing puts back the replaced files that a reader may still need, and drops the rest.
-            change.update(runs=kept, retired={})
+            listed = [run_id for run_id in change.manifest.listed_runs if run_id in kept]
+            change.update(runs=kept, listed_runs=listed, retired={})
         for folder in workspace.root.glob("runs/*/"):
             if folder.name not in kept:
                 shutil.rmtree(folder)
@@ -87,34 +90,32 @@ def prune(workspace: WorkspaceLike, keep: int = 3) -> list[str]:
 
 def _published_files(root: Path, manifest: Manifest) -> list[Path]:
     paths = {root / "data" / name for name in manifest.files()}
+    paths |= {root / "runs" / run_id / LISTING_NAME for run_id in manifest.listed_runs}
+    paths |= {*root.glob(f"{EXPERIMENTS_FOLDER}/*.json")}
     for run_id in manifest.runs:
         folder = root / "runs" / run_id
         paths |= {folder / name for name in _IN_EVERY_RUN}
-        paths |= {path for path in folder.rglob("*") if path.is_file() and not _is_draft(path)}
+        paths |= {path for path in folder.rglob("[!.]*") if path.is_file()}
+        with suppress(LedgerhoundError):  # A damaged list is named when it is checked.
+            paths |= {*listed_files(folder)}
     for path in paths:
         if ".." in path.parts or not path.is_relative_to(root):
-            raise LedgerhoundError(
-                f"{root / MANIFEST_NAME} is damaged: it names {path}, outside the workspace."
-            )
+            raise LedgerhoundError(f"{root} is damaged: it lists {path}, outside the workspace.")
     return sorted(paths)
-
-
-def _is_draft(path: Path) -> bool:
-    """Maps and evaluations are added to a published run under a passing name, then renamed."""
-    return path.name.startswith(".") or bool({".arrow", ".json"} & set(path.suffixes[:-1]))
 
 
 def _check_file(path: Path) -> None:
     with reading(path):
-        if path.stat().st_size == 0 and path.name != CASEBOOK_NAME:
-            raise ValueError("it is empty")
+        if recorded_checksum(path):
+            verify(path, whole=True)
+            return
+        # Without a checksum, the file must at least be readable.
         match path.suffix:
             case ".parquet":
                 file = pq.ParquetFile(path, page_checksum_verification=True)
                 for group in range(file.num_row_groups):
                     file.read_row_group(group)
             case ".arrow":
-                verify_seal(path)
                 read_table(path).validate(full=True)
             case ".npy":
                 np.load(path, mmap_mode="r")

@@ -1,11 +1,12 @@
 """The one file that says what a workspace holds. Replacing it publishes a change."""
 
 import json
-import os
 from dataclasses import asdict, dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 from engine.errors import LedgerhoundError
+from engine.store.records import unsealed, write_record
 
 FORMAT = 1
 MANIFEST_NAME = "manifest.json"
@@ -30,6 +31,7 @@ class Manifest:
     )
     checksum: int = 0  # of the transfers' ids, whatever order they came in
     runs: list[str] = field(default_factory=list)  # oldest first
+    listed_runs: list[str] = field(default_factory=list)  # those that have a list of their files
     retired: dict[str, float] = field(default_factory=dict)  # when each replaced file left the manifest
 
     def files(self) -> set[str]:
@@ -40,27 +42,25 @@ class Manifest:
 def read_manifest(root: Path) -> Manifest:
     path = root / MANIFEST_NAME
     try:
-        fields = json.loads(path.read_bytes())
-        if fields["format"] > FORMAT:
-            raise LedgerhoundError(
-                f"{root} has workspace format {fields['format']}, and this Ledgerhound reads up to "
-                f"{FORMAT}. Upgrade Ledgerhound to open it."
-            )
-        return Manifest(**fields)
+        return _parse(path, path.read_bytes())
     except (FileNotFoundError, NotADirectoryError) as error:
-        raise LedgerhoundError(f"{root} is not a workspace. `ledgerhound ingest` creates one.") from error
+        raise LedgerhoundError(
+            f"{root} is not a workspace: it has no {MANIFEST_NAME}. `ledgerhound ingest` creates a workspace."
+        ) from error
     except (ValueError, KeyError, TypeError) as error:
         raise LedgerhoundError(f"{path} is damaged: {error}") from error
 
 
+@lru_cache(maxsize=8)
+def _parse(path: Path, content: bytes) -> Manifest:
+    record = json.loads(content)
+    if record["format"] > FORMAT:
+        raise LedgerhoundError(
+            f"{path} has workspace format {record['format']}, and this Ledgerhound reads up to {FORMAT}. "
+            "Upgrade Ledgerhound to open it."
+        )
+    return Manifest(**unsealed(record))
+
+
 def write_manifest(root: Path, manifest: Manifest) -> None:
-    draft = root / f"{MANIFEST_NAME}.new"
-    draft.write_text(json.dumps(asdict(manifest), indent=1))
-    flush(draft)
-    draft.replace(root / MANIFEST_NAME)
-
-
-def flush(path: Path) -> None:
-    """Put a file on the disk before the manifest names it, so that a power cut cannot leave it empty."""
-    with path.open("rb+") as file:
-        os.fsync(file.fileno())
+    write_record(root / MANIFEST_NAME, asdict(manifest))

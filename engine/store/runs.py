@@ -3,7 +3,7 @@
 import json
 import shutil
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -15,10 +15,11 @@ import pandas as pd
 import pyarrow as pa
 
 from engine.errors import LedgerhoundError
-from engine.store.files import read_table, reading, write_table
+from engine.store.checksums import LISTING_NAME, file_checksum, reading
+from engine.store.files import read_table, write_table
 from engine.store.keys import Keys, find, keys_of
-from engine.store.manifest import flush
-from engine.store.workspace import Workspace
+from engine.store.records import flush, read_record, write_record
+from engine.store.workspace import FOREVER, Workspace
 
 SCORES = pa.schema(
     {
@@ -76,15 +77,41 @@ class Run:
         with reading(path):
             return json.loads(path.read_bytes())
 
+    def copy_folder(self, name: str, target: "Run") -> Path:
+        """Verified first, so that damage is named here and not passed on as sound."""
+        for path in listed_files(self.folder):
+            if path.parent.name == name:
+                with reading(path, whole=True):
+                    pass
+        return shutil.copytree(self.folder / name, target.folder / name)
+
     def put_table(self, name: str, table: pa.Table) -> None:
-        write_table(self.folder / f"{name}.arrow", table)
+        self._put(f"{name}.arrow", lambda path: write_table(path, table))
 
     def put_document(self, name: str, content: Any) -> None:
-        """Whole or not at all, so that a figure can be added to a run that others are reading."""
-        draft = self.folder / f".{name}.json"
-        draft.write_text(json.dumps(content, indent=1, allow_nan=False))
-        flush(draft)
-        draft.replace(self.folder / f"{name}.json")
+        self._put(
+            f"{name}.json", lambda path: path.write_text(json.dumps(content, indent=1, allow_nan=False))
+        )
+
+    def _put(self, name: str, write: Callable[[Path], object]) -> None:
+        """Whole or not at all, so that maps and figures can be added to a run that others are reading."""
+        workspace, listing = Workspace(self.folder.parent.parent), self.folder / LISTING_NAME
+        if self.id not in workspace.manifest.runs:
+            write(self.folder / name)
+            return
+        with workspace.lock("maintenance", FOREVER):
+            draft = self.folder / f".{name}"
+            write(draft)
+            flush(draft)
+            path = draft.replace(self.folder / name)
+            if listing.exists():
+                write_record(listing, read_record(listing) | {name: file_checksum(path)})
+
+
+def listed_files(folder: Path) -> list[Path]:
+    """The files that a run should have, as far as it lists them."""
+    listing = folder / LISTING_NAME
+    return [folder / name for name in read_record(listing)] if listing.exists() else []
 
 
 @lru_cache(maxsize=64)
@@ -108,10 +135,15 @@ def new_run(workspace: Workspace) -> Iterator[Run]:
         run.folder.mkdir(parents=True)
         try:
             yield run
-            for path in run.folder.rglob("*.*"):
+            checksums = {}
+            for path in filter(Path.is_file, sorted(run.folder.rglob("*"))):
                 flush(path)
-            with workspace.change() as change:
-                change.update(runs=[*change.manifest.runs, run.id])
+                checksums[path.relative_to(run.folder).as_posix()] = file_checksum(path)
+            write_record(run.folder / LISTING_NAME, checksums)
+            # A long ingest must not cost a finished training.
+            with workspace.change(wait_seconds=FOREVER) as change:
+                runs, listed = change.manifest.runs, change.manifest.listed_runs
+                change.update(runs=[*runs, run.id], listed_runs=[*listed, run.id])
         finally:
             _sweep(workspace)
 

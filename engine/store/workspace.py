@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 # A replaced file stays this long, for a training run that began with the older manifest.
 RETIRED_SECONDS = 6 * 3600
 WRITER_WAIT_SECONDS = 60
+FOREVER = -1
+EXPERIMENTS_FOLDER = "experiments"
 
 
 @dataclass(frozen=True)
@@ -30,17 +32,17 @@ class Workspace:
 
     @classmethod
     def open(cls, path: "WorkspaceLike") -> "Workspace":
-        workspace = path if isinstance(path, Workspace) else cls(Path(path).resolve())
+        workspace = cls(_root_of(path))
         read_manifest(workspace.root)
         return workspace
 
     @classmethod
     def create(cls, path: "WorkspaceLike") -> "Workspace":
         """Open the workspace at `path`, making an empty one if the folder is new or empty."""
-        root = path.root if isinstance(path, Workspace) else Path(path).resolve()
+        root = _root_of(path)
         if not (root / MANIFEST_NAME).exists():
-            if root.is_file() or any(not file.name.startswith(MANIFEST_NAME) for file in root.glob("[!.]*")):
-                raise LedgerhoundError(f"{root} is not a workspace and is not empty. Name a new folder.")
+            if root.is_file() or any(file.name != MANIFEST_NAME for file in root.glob("[!.]*")):
+                raise LedgerhoundError(f"{root} has no {MANIFEST_NAME} and is not empty. Name a new folder.")
             root.mkdir(parents=True, exist_ok=True)
             with cls(root).lock("write", WRITER_WAIT_SECONDS):
                 if not (root / MANIFEST_NAME).exists():
@@ -51,7 +53,7 @@ class Workspace:
     @contextmanager
     def creating(cls, path: "WorkspaceLike") -> Iterator["Workspace"]:
         """`create`, undone if the block fails before anything is in the new workspace."""
-        root = path.root if isinstance(path, Workspace) else Path(path).resolve()
+        root = _root_of(path)
         had_folder, had_workspace = root.exists(), (root / MANIFEST_NAME).exists()
         workspace = cls.create(root)
         try:
@@ -110,11 +112,11 @@ class Workspace:
             yield
 
     @contextmanager
-    def change(self) -> Iterator["Change"]:
+    def change(self, wait_seconds: float = WRITER_WAIT_SECONDS) -> Iterator["Change"]:
         """Publish what the block does to the `Change`, or nothing if it raises."""
         from engine.store.change import Change
 
-        with self.lock("write", WRITER_WAIT_SECONDS):
+        with self.lock("write", wait_seconds):
             before = self.manifest
             (self.root / "data").mkdir(exist_ok=True)
             self._sweep()
@@ -142,8 +144,12 @@ class Workspace:
 WorkspaceLike = Workspace | Path | str
 
 
+def _root_of(path: WorkspaceLike) -> Path:
+    return path.root if isinstance(path, Workspace) else Path(path).resolve()
+
+
 @lru_cache(maxsize=4)
-def _ledger(root: Path, manifest_version: bytes) -> "Ledger":
+def _ledger(root: Path, _manifest_version: bytes) -> "Ledger":
     from engine.store.ledger import Ledger
 
     return Ledger(root / "data", read_manifest(root))

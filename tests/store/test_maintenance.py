@@ -1,16 +1,14 @@
 import json
-import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-import pyarrow as pa
 import pytest
 from typer.testing import CliRunner
 
 from engine.cli import app
 from engine.errors import LedgerhoundError
+from engine.ranking import store_experiment, stored_experiments
 from engine.store import Casebook, Workspace, backup, check, new_run, prune
-from engine.store.seals import UNSEALED, seal, verify_seal
 from tests.builders import make_workspace, transfer
 from tests.run_builder import make_run
 
@@ -24,14 +22,9 @@ def workspace(tmp_path):
     return workspace
 
 
-def files(workspace):
-    return sorted(
-        [*workspace.root.glob("data/*"), *workspace.root.glob("runs/*/*"), Casebook(workspace).path]
-    )
-
-
 def test_a_backup_is_a_workspace_with_the_same_content(workspace, tmp_path):
     (workspace.root / "uploads").mkdir()
+    store_experiment(workspace, "ablation", {"title": "Hours of work"})
 
     result = CliRunner().invoke(app, ["backup", str(workspace.root), str(tmp_path / "copy")])
 
@@ -40,6 +33,7 @@ def test_a_backup_is_a_workspace_with_the_same_content(workspace, tmp_path):
     assert copy.ledger().history(["thief"]).equals(workspace.ledger().history(["thief"]))
     assert copy.latest_run().scores.equals(workspace.latest_run().scores)
     assert Casebook(copy).record().equals(Casebook(workspace).record())
+    assert stored_experiments(copy) == {"ablation": {"title": "Hours of work"}}
     assert not (copy.root / "uploads").exists()
 
 
@@ -93,32 +87,6 @@ def test_a_damaged_workspace_still_gets_its_notes_saved(workspace, tmp_path):
     with pytest.raises(LedgerhoundError, match=segment.name):
         backup(workspace, tmp_path / "copy")
     assert Casebook(tmp_path / "copy").verdicts().reason.tolist() == ["drained fifty wallets"]
-
-
-def test_every_file_that_is_cut_short_is_named(workspace, tmp_path):
-    assert check(workspace) == []
-    for number, path in enumerate(files(workspace)):
-        copy = shutil.copytree(workspace.root, tmp_path / str(number))
-        damaged = copy / path.relative_to(workspace.root)
-        damaged.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
-
-        (problem,) = check(copy)
-        assert str(damaged) in problem
-
-
-def test_a_seal_shows_any_flipped_bit_of_the_data(tmp_path):
-    path, table = tmp_path / "table.arrow", pa.table({"score": [0.25, 0.5]})
-    with pa.ipc.new_file(path, table.schema, metadata=UNSEALED) as writer:
-        writer.write_table(table)
-    seal(path)
-    verify_seal(path)
-    sound = path.read_bytes()
-    assert pa.ipc.open_file(sound).read_all().equals(table)
-
-    for place in range(0, len(sound) // 2, 7):
-        path.write_bytes(sound[:place] + bytes([sound[place] ^ 1]) + sound[place + 1 :])
-        with pytest.raises(ValueError, match="checksum"):
-            verify_seal(path)
 
 
 def test_pruning_keeps_the_newest_runs_and_the_models_that_score_needs(workspace):

@@ -69,8 +69,11 @@ class Database:
         with self._connect(writing=False) as db:
             cursor = db.execute(sql, values or {})
             frame = pd.DataFrame(cursor.fetchall(), columns=[column[0] for column in cursor.description])
-        for name in frame.columns.intersection(["time", "updated"]):
-            frame[name] = pd.to_datetime(frame[name], format="ISO8601", utc=True).dt.as_unit("us")
+            for name in frame.columns.intersection(["time", "updated"]):
+                try:
+                    frame[name] = pd.to_datetime(frame[name], format="ISO8601", utc=True).dt.as_unit("us")
+                except ValueError as error:
+                    raise sqlite3.DataError("it holds a damaged time") from error
         return frame
 
     @contextmanager
