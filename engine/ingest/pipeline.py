@@ -22,7 +22,7 @@ from engine.ingest.report import Report
 from engine.ingest.side_tables import put_frame, stored_frame
 from engine.ingest.valuation import store_nfts, value_nfts
 from engine.progress import Progress, silent, within
-from engine.store import Change, Workspace, WorkspaceLike
+from engine.store import Casebook, Change, Workspace, WorkspaceLike
 
 PathLike = Path | str
 _READING_SHARE = 0.55
@@ -79,6 +79,8 @@ def ingest(
         if coverage:
             rows = pd.concat([stored_frame(change, "coverage"), pd.DataFrame(coverage)])
             put_frame(change, "coverage", rows.drop_duplicates("account", keep="last").sort_values("account"))
+    if change.new_ids:
+        Casebook(opened).move_pins(change.new_ids)
     return intake.report
 
 

@@ -20,12 +20,13 @@ from engine.store.assets import asset_usage, holdings_of, profile_assets
 from engine.store.checksums import name_by_checksum
 from engine.store.files import new_name, write_table
 from engine.store.identity import identify
-from engine.store.keys import column_keys, is_among, partition_of
+from engine.store.keys import column_keys, partition_of
 from engine.store.ledger import Ledger
 from engine.store.manifest import Manifest
+from engine.store.merge import Merge, Merged
 from engine.store.order import sort_legs
-from engine.store.partitions import Merge, Merged, Partition, checksum, partition_bits
-from engine.store.schema import LEGS, TABLES, TRANSFERS, conform
+from engine.store.partitions import Partition, checksum, partition_bits
+from engine.store.schema import TABLES, TRANSFERS, conform
 from engine.store.spill import Spill, in_chunks, spill
 from engine.workers import thread_count, workers
 
@@ -36,6 +37,8 @@ class Change:
     def __init__(self, folder: Path, manifest: Manifest) -> None:
         self.folder = folder
         self.manifest = manifest
+        # From the id of each stored transfer that gave way to a copy with its hash, to that copy's.
+        self.new_ids: dict[int, int] = {}
 
     @property
     def ledger(self) -> Ledger:
@@ -62,8 +65,7 @@ class Change:
     def put_values(self, usd: pd.Series) -> None:
         """Give transfers, by id, a value where their source gave none. It replaces an earlier one."""
         if len(usd):
-            stored = self.ledger.table("valuations").to_pandas().set_index("id").usd
-            usd = pd.concat([stored, usd]).groupby(level=0).last()
+            usd = pd.concat([self._valuations(), usd]).groupby(level=0).last()
             self.put_table("valuations", pa.table({"id": usd.index, "usd": usd.to_numpy()}))
 
     def add_transfers(
@@ -84,9 +86,13 @@ class Change:
                 merged.append(partition)
                 progress("Sorting transfers by account", len(merged) / (1 << bits))
         added = sum((Counter(partition.added) for partition in merged), Counter[int]())
-        if added:
+        twins = pd.concat(partition.twins for partition in merged).drop_duplicates("bare")
+        if added or twins.was_stored.any():
+            was_hashed = self.manifest.all_hashed or not self.manifest.counts["transfers"]
+            self.update(all_hashed=was_hashed and all(each.hashed == each.transfers for each in spills))
             self._take_in(merged, bits, added.total())
         self.put_values(pd.concat(partition.late_values for partition in merged))
+        self._inherit(twins)
         assets = pd.concat([self.ledger.assets[spills[0].assets.columns], *(s.assets for s in spills)])
         traits = ["is_nft", "has_own_values"]
         assets[traits] = assets[traits].eq(True).groupby("key").transform("any")
@@ -101,9 +107,8 @@ class Change:
         bits = self.manifest.partition_bits
         for number in np.unique(partition_of(keys.names["key"].to_numpy(), bits)).tolist():
             partition = Partition(self.folder, self.manifest, bits, number)
-            legs = partition.read(partition.segments("legs"), LEGS)
-            is_gone = is_among(legs["id"].to_numpy(), keys.content)
-            self._replace_legs(partition, sort_legs(legs.filter(~is_gone)), legs.filter(is_gone))
+            kept, gone = partition.split_off(keys.content)
+            self._replace_legs(partition, sort_legs(kept), gone)
         self._profile_assets_again()
 
     def _take_in(self, merged: list[Merged], bits: int, transfers: int) -> None:
@@ -116,6 +121,17 @@ class Change:
         self._count_transfers(transfers, reduce(xor, (partition.checksum for partition in merged)))
         accounts = pa.concat_tables(partition.accounts for partition in merged)
         self.put_table("accounts", merge_accounts(self.ledger.accounts, accounts))
+
+    def _inherit(self, twins: pd.DataFrame) -> None:
+        """The copy with the hash takes over the bare copy's value, if it has none, and its place."""
+        if len(twins):
+            usd = twins.usd.fillna(twins.bare.map(self._valuations()))
+            self.put_values(usd.set_axis(twins.hashed.to_numpy()).dropna())
+            replaced = twins[twins.was_stored]
+            self.new_ids |= zip(replaced.bare.tolist(), replaced.hashed.tolist(), strict=True)
+
+    def _valuations(self) -> pd.Series:
+        return self.ledger.table("valuations").to_pandas().set_index("id").usd
 
     def _replace_legs(self, partition: Partition, kept: pa.Table, gone: pa.Table) -> None:
         for kind, table in (("legs", kept), ("holdings", holdings_of(kept))):

@@ -27,7 +27,7 @@ _IN_NAME = re.compile(r"\.([0-9a-f]{32})\.\w+$")
 def file_checksum(path: Path) -> str:
     """A hash of the file's outline, then one of all of it."""
     with path.open("rb") as file:
-        return _outline(path) + hashlib.file_digest(file, xxhash.xxh3_64).hexdigest()  # type: ignore[arg-type]
+        return _outline(path) + hashlib.file_digest(file, xxhash.xxh3_64).hexdigest()
 
 
 def _outline(path: Path) -> str:

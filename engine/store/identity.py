@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from engine.store.keys import Keys, column_keys, keys_of, mix, reference_keys
 
@@ -36,15 +37,19 @@ def identify(transfers: pa.Table) -> Identities:
     sender, receiver = np.split(account_keys[both.indices.to_numpy()], 2)
     tx, nft, source_id = map(reference_keys, _arrays(transfers, "tx_hash", "nft_id", "source_id"))
     chain, contract, symbol = map(_word_keys, _arrays(transfers, "chain", "asset_contract", "asset"))
-    amount = transfers["amount"].to_numpy().view(np.int64)
-    rounded = (amount + (1 << _IGNORED_AMOUNT_BITS - 1)) >> _IGNORED_AMOUNT_BITS
+    amount = transfers["amount"].to_numpy()
     time = transfers["timestamp"].to_numpy().view(np.int64)
     hashed = tx != 0
-    when, how_much = np.where(hashed, tx, time ^ chain), np.where(hashed, rounded, amount)
+    when = np.where(hashed, tx, time ^ chain)
+    how_much = np.where(hashed, rounded_amounts(amount), amount.view(np.int64))
     content = mix(when, how_much, sender, receiver, contract, symbol, nft)
     names = pa.table({"key": account_keys, "account": both.dictionary})
     # One bit is left free, so that adding the occurrence number cannot overflow.
     return Identities(sender, receiver, mix(chain, contract, symbol), tx, source_id, content >> 1, names)
+
+
+def rounded_amounts(amounts: NDArray[np.float64]) -> Keys:
+    return (amounts.view(np.int64) + (1 << _IGNORED_AMOUNT_BITS - 1)) >> _IGNORED_AMOUNT_BITS
 
 
 def _arrays(table: pa.Table, *names: str) -> list[pa.Array]:

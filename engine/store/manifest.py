@@ -25,6 +25,7 @@ class Manifest:
     legs: list[list[str]] = field(default_factory=lambda: [[]])  # each partition's segments
     hashes: list[list[str]] = field(default_factory=lambda: [[]])
     holdings: list[list[str]] = field(default_factory=list)  # sums of the legs, to spare reading them
+    all_hashed: bool = False  # every transfer is known to have a hash, so none needs its twin looked for
     tables: dict[str, str] = field(default_factory=dict)
     counts: dict[str, int] = field(
         default_factory=lambda: dict.fromkeys(("transfers", "accounts", "fraud", "normal"), 0)

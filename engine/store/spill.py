@@ -26,6 +26,7 @@ class Spill:
     names: Path
     hashes: Path
     transfers: int
+    hashed: int  # of the transfers, those that have a hash
     assets: pd.DataFrame
 
 
@@ -68,6 +69,7 @@ def spill(folder: Path, transfers: pa.Table) -> Spill:
         names=_sort_and_write(folder, keys.names),
         hashes=_sort_and_write(folder, hashes),
         transfers=count,
+        hashed=len(hashes),
         assets=_assets(transfers, keys),
     )
 

@@ -14,7 +14,7 @@ from engine.cli.app import app
 from engine.errors import LedgerhoundError
 from engine.ingest import Options, ingest, ingest_log, normalise_account, preview
 from engine.investigate import export
-from engine.store import Workspace
+from engine.store import Casebook, Workspace
 from tests.ingest.files import (
     ANN,
     HEADER,
@@ -243,3 +243,20 @@ def test_coverage_is_replaced_by_account(ws, tmp_path):
     ingest(ws, file, coverage=[{"account": name, "complete": False, "note": "capped"} for name in "ab"])
     ingest(ws, coverage=[{"account": "b", "complete": True}])
     assert Workspace.open(ws).ledger().table("coverage")["complete"].to_pylist() == [False, True]
+
+
+def test_a_copy_with_the_hash_takes_over_the_value_and_the_pins_of_one_without(tmp_path):
+    bare, hashed, workspace = tmp_path / "bare.csv", tmp_path / "hashed.csv", tmp_path / "ws"
+    bare.write_text(f"{HEADER},value_usd\n{NOON},a,b,0.333333333333333,7\n{NOON},a,b,2,\n")
+    hashed.write_text(f"{HEADER},tx_hash\n{NOON},a,b,0.333333333333333333,0xab\n")
+    ingest(workspace, bare)
+    casebook = Casebook(workspace)
+    case = casebook.open_case("Theft")
+    casebook.pin(case, dict.fromkeys(casebook.workspace.ledger().history(["a"]).id, "a"))
+
+    assert [ingest(workspace, path).added for path in (hashed, bare, hashed)] == [0, 0, 0]
+
+    history = casebook.workspace.ledger().history(["a"])
+    assert history.dropna(subset="tx_hash").value_usd.tolist() == [7]
+    assert sorted(casebook.case(case).pins) == sorted(history.id)
+    assert len(history) == 2

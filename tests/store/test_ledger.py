@@ -1,8 +1,11 @@
 from collections import Counter
+from functools import reduce
+from operator import or_
+from unittest.mock import patch
 
 import pyarrow as pa
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from engine.errors import LedgerhoundError
@@ -50,6 +53,37 @@ def test_ledger_keeps_as_many_copies_as_any_one_file_shows(tmp_path_factory, ing
     assert Counter(zip(sent.sender, sent.receiver, sent.amount, minutes, strict=True)) == expected
     assert sorted(sent.id) == sorted(received.id) == sorted(set(sent.id))
     assert workspace.info()["transfers"] == expected.total()
+
+
+copies = st.tuples(st.sampled_from("ab"), st.sampled_from("ac"), st.sampled_from([None, None, "x", "y"]))
+
+
+@settings(max_examples=3)
+@example([[("a", "c", None)] * 2, [("a", "c", "x")], [("a", "c", "y"), ("b", "a", "y")], [("b", "a", None)]])
+@given(st.lists(st.lists(copies, min_size=1, max_size=5), min_size=2, max_size=4))
+def test_copies_with_and_without_a_hash_count_once_however_they_arrive(tmp_path_factory, files):
+    tables = [
+        transfer_table([transfer(a, b, tx_hash=tx, source=number) for a, b, tx in file])
+        for number, file in enumerate(files)
+    ]
+    hashed = reduce(or_, (Counter(row for row in file if row[2]) for file in files))
+    shown = reduce(or_, (Counter(row[:2] for row in rows) for rows in [*files, hashed.elements()]))
+    ledgers = []
+    for ingests in ([tables], [[table] for table in [*tables, tables[0]]]):
+        workspace = Workspace.create(tmp_path_factory.mktemp("ws"))
+        for batch in ingests:
+            with workspace.change() as change, patch.object(partitions, "PARTITION_LEGS", 10):
+                change.add_transfers(batch)
+        ledgers.append(workspace.ledger())
+
+    history = ledgers[1].history("abc")
+    sent = history[history.outgoing]
+    assert Counter(zip(sent.sender, sent.receiver, strict=True)) == shown
+    assert sent.tx_hash.count() == hashed.total()
+    assert sorted(sent.id) == sorted(history.id[~history.outgoing])
+    assert ledgers[0].data_hash == ledgers[1].data_hash
+    assert ledgers[0].accounts.equals(ledgers[1].accounts)
+    assert ledgers[0].assets.equals(ledgers[1].assets)
 
 
 def test_source_ids_tell_identical_transfers_apart_across_files(tmp_path):

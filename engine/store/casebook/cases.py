@@ -116,6 +116,19 @@ class Cases(Database):
                 accounts = change.run(sql, case=int(case), transfer=int(transfer)).fetchone() or []
                 change.record("unpinned transfer", str(transfer), int(case), accounts)
 
+    def move_pins(self, new_ids: Mapping[int, int]) -> None:
+        """Follow transfers whose ids have changed."""
+        pinned = self._select("SELECT DISTINCT transfer FROM pins").transfer.tolist()
+        if moved := [transfer for transfer in pinned if transfer in new_ids]:
+            with self._transaction() as change:
+                for old in moved:
+                    change.run(
+                        "UPDATE OR REPLACE pins SET transfer = :new WHERE transfer = :old",
+                        old=old,
+                        new=new_ids[old],
+                    )
+                    change.record("followed a pinned transfer to its hash", f"{old} is now {new_ids[old]}")
+
     def add_note(self, case: int, text: str) -> None:
         with self._changing(case) as change:
             change.run(
