@@ -21,4 +21,4 @@ def info(workspace: WorkspaceArgument, as_json: JsonOption = False) -> None:
     if opened.manifest.kind == TRANSACTIONS:
         facts = {"edges": facts.pop("transfers"), "transactions": facts.pop("accounts")} | facts
     for name, count in facts.items():
-        typer.echo(f"{name.replace('_', ' '):<12}{count:>15,}")
+        typer.echo(f"{name:<12}{count:>15,}")

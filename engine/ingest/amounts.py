@@ -4,11 +4,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from engine.ingest.formats.transfers import PLAIN
+from engine.ingest.limits import MAX_DECIMALS
 from engine.ingest.names import EVM_ADDRESS
 from engine.ingest.reading.cells import Cells, as_mask, is_null, matches
 from engine.ingest.reading.numbers import decimal_texts, integers, shift_point
 
-MAX_DECIMALS = 255
 # Whole numbers this large, on an EVM chain, are more likely raw units than coins.
 _SUSPECT_DIGITS = {"value": 10, "amount": 15}
 _SAY_UNITS = "Say how many decimals it has, as in --decimals 18, or --decimals 0 for whole units"
@@ -34,10 +34,13 @@ def scaled(cells: Cells, texts: pa.Array, decimals: pa.Array) -> pa.Array:
     return shift_point(texts, decimals.fill_null(0))
 
 
+def _given_decimals(cells: Cells) -> pa.Array:
+    return pc.coalesce(integers(cells, "decimals"), pa.scalar(cells.options.decimals, pa.int64()))
+
+
 def _from_raw_units(cells: Cells) -> pa.Array:
     def decimals() -> pa.Array:
-        given = pc.coalesce(integers(cells, "decimals"), pa.scalar(cells.options.decimals, pa.int64()))
-        return pc.if_else(cells.text("nft_id").is_valid(), 0, given)
+        return pc.if_else(cells.text("nft_id").is_valid(), 0, _given_decimals(cells))
 
     # One nameless token in an explorer's reply must not keep the rest of the file out.
     if "decimals" in cells.layout.indices and not cells.layout.format.uses_lookups:
@@ -63,7 +66,7 @@ def _as_given(cells: Cells, name: str) -> pa.Array:
     may_be_raw = cells.settle("whole amounts", has_fraction, ~has_fraction)[1] & is_null(cells.text("nft_id"))
     if not may_be_raw.any():
         return texts
-    decimals = pc.coalesce(integers(cells, "decimals"), pa.scalar(cells.options.decimals, pa.int64()))
+    decimals = _given_decimals(cells)
     if cells.options.decimals == 0:
         return texts
     if cells.options.decimals or (is_told and name == "value"):

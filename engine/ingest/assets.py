@@ -11,6 +11,7 @@ from engine.ingest.chains import CHAINS, FORMER_COINS, chain_name
 from engine.ingest.names import EVM_ADDRESS, normalise_account
 from engine.store import KNOWN_TOKENS, asset_keys
 
+ASSET_COLUMNS = ("chain", "asset_contract", "asset")
 _COIN_HOMES = {chain.coin: name for name, chain in reversed(CHAINS.items())}
 
 
@@ -63,7 +64,7 @@ class AssetBook:
         assets = [self.resolve(*parts) for parts in given]
         return {
             name: pa.array([asset[part] for asset in assets], pa.string()).take(codes)
-            for part, name in enumerate(("chain", "asset_contract", "asset"))
+            for part, name in enumerate(ASSET_COLUMNS)
         }
 
     def coin(self, chain: str | None) -> str:

@@ -34,10 +34,10 @@ def read_labels(cells: Cells) -> pa.Table:
     word, category = cells.text("label"), pc.coalesce(cells.text("abuse"), cells.text("category"))
     is_fraud, is_normal = matches(word, _FRAUD), matches(word, _NORMAL)
     is_tag = ~is_null(word) & ~is_fraud & ~is_normal
-    cells.refuse(is_tag & ~matches(word, r"\pL"), "label", "is neither 1 (fraud) nor 0 (normal)")
     # In a file of ones and zeros, another word is a slip rather than a name.
     _, has_numbers = cells.settle("numbered labels", np.zeros(len(cells), bool), matches(word, r"^\d"))
-    cells.refuse(is_tag & has_numbers, "label", "is neither 1 (fraud) nor 0 (normal)")
+    is_slip = is_tag & (has_numbers | ~matches(word, r"\pL"))
+    cells.refuse(is_slip, "label", "is neither 1 (fraud) nor 0 (normal)")
     is_abuse = ~is_null(cells.text("abuse")) | matches(category, _FRAUD)
     is_fraud |= ~is_normal & (is_abuse | matches(cells.text("pack"), _SANCTIONS_LIST))
 

@@ -4,6 +4,7 @@ MB = 1 << 20
 
 MAX_FIELD_CHARACTERS = 65_536  # of a field that is kept, such as a memo
 MAX_NAME_CHARACTERS = 256  # of an account
+MAX_DECIMALS = 255  # of a token: one byte
 MAX_ROW_MB = 16  # a row also holds what is not kept, such as a transaction's input data
 MAX_DOCUMENT_MB = 256  # JSON, YAML and workbooks are parsed whole
 MAX_JSON_DEPTH = 100

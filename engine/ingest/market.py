@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from engine.ingest.assets import AssetBook
+from engine.ingest.assets import ASSET_COLUMNS, Asset, AssetBook
 from engine.ingest.offers import price_amounts
 from engine.ingest.reading.cells import Cells, as_mask
 from engine.ingest.reading.times import times
@@ -23,9 +23,13 @@ MAX_FEE_SHARE = 0.25
 _DELIVERY = r"^AtomicMarket (?:Purchased|Accepted|Won) ([A-Za-z ]+) - ID # ?(\d+)$"
 _PAYOUT = r"^AtomicMarket ([A-Za-z ]+) Payout - ID # ?(\d+)$"
 _HANDOVER = r"Accepted Offer ID: \d+|auction"
-_ASSET = ["chain", "asset_contract", "asset"]
 _MOVE = ["tx_hash", "timestamp", "sender", "receiver", "nft_id"]
-_PART = ["role", "deal", *_MOVE, *_ASSET, "amount"]
+_PART = ["role", "deal", *_MOVE, *ASSET_COLUMNS, "amount"]
+
+
+def atomic_nft(assets: AssetBook) -> Asset:
+    """The one asset that all AtomicAssets NFTs are."""
+    return assets.resolve("wax", NFT["asset_contract"], NFT["asset"])
 
 
 def divert_escrow(transfers: pa.Table) -> tuple[pa.Table, pd.DataFrame]:
@@ -64,7 +68,7 @@ def read_sales(cells: Cells, assets: AssetBook) -> pa.Table:
             "timestamp": times(cells, "timestamp"),
             **{name: cells.account(name, required=False) for name in ("sender", "receiver")},
             **{name: cells.text(name) for name in ("deal", "nft_id", "collection", "template")},
-            **assets.resolve_columns(*map(cells.text, _ASSET)),
+            **assets.resolve_columns(*map(cells.text, ASSET_COLUMNS)),
             "amount": price_amounts(cells),
             "source": cells.sources,
         }
@@ -97,9 +101,11 @@ def _moves(parts: pd.DataFrame, assets: AssetBook) -> pd.DataFrame:
     """The NFT transfers that the parts imply. A leg whose other half is unknown stays as it is."""
     delivery, handover, payout, sale = _by_role(parts, "delivery", "handover", "payout", "sale")
     sale = sale.dropna(subset=["nft_id", "sender", "receiver"])
-    nft = assets.resolve("wax", NFT["asset_contract"], NFT["asset"])
+    nft = atomic_nft(assets)
     undelivered = sale[is_new(sale, delivery, ["deal", "nft_id"])]
-    undelivered = undelivered.assign(**dict(zip(_ASSET, nft, strict=True)), amount=1.0, amount_text="1")
+    undelivered = undelivered.assign(
+        **dict(zip(ASSET_COLUMNS, nft, strict=True)), amount=1.0, amount_text="1"
+    )
     deals = pd.concat([delivery, undelivered]).astype(parts.dtypes.to_dict()).sort_values("timestamp")
 
     handed = handover.sort_values("timestamp").reset_index(names="row")
@@ -131,7 +137,7 @@ def sale_prices(parts: pd.DataFrame) -> pd.DataFrame:
     payout = payout.join(pd.concat(totals, axis=1), on=payment)
     gross = payout.paid_in / payout.paid_out
     payout["amount"] *= gross.where(gross.between(1, 1 / (1 - MAX_FEE_SHARE)), 1)
-    prices = pd.concat([sale, payout]).drop_duplicates("deal")[["deal", *_ASSET, "amount"]]
+    prices = pd.concat([sale, payout]).drop_duplicates("deal")[["deal", *ASSET_COLUMNS, "amount"]]
 
     # The price history names no NFT, so its rows count only for deals that nothing else tells of.
     sold = pd.concat([delivery, sale]).drop_duplicates(["deal", "nft_id"])

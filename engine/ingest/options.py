@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from engine.errors import LedgerhoundError
+from engine.ingest.limits import MAX_DECIMALS
 
 
 @dataclass(frozen=True)
@@ -25,8 +26,8 @@ class Options:
             raise LedgerhoundError(f"--date-order is dmy or mdy, not {self.date_order!r}.")
         if self.decimal_mark not in (None, ".", ","):
             raise LedgerhoundError(f"--decimal-mark is '.' or ',', not {self.decimal_mark!r}.")
-        if self.decimals is not None and not 0 <= self.decimals <= 255:
-            raise LedgerhoundError(f"--decimals lies between 0 and 255, not {self.decimals}.")
+        if self.decimals is not None and not 0 <= self.decimals <= MAX_DECIMALS:
+            raise LedgerhoundError(f"--decimals lies between 0 and {MAX_DECIMALS}, not {self.decimals}.")
         try:
             "".encode(self.encoding)
         except LookupError as error:

@@ -9,10 +9,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from engine.ingest.assets import AssetBook
-from engine.ingest.market import sale_prices
+from engine.ingest.assets import ASSET_COLUMNS, AssetBook
+from engine.ingest.market import atomic_nft, sale_prices
 from engine.ingest.reading.cells import Cells
-from engine.ingest.reading.wax import NFT
 from engine.ingest.report import Report
 from engine.ingest.side_tables import as_frame, count_added, is_new, put_frame, stored_frame
 from engine.store import Change, Ledger, asset_keys
@@ -21,20 +20,19 @@ WINDOW = pd.Timedelta(days=30)
 # Filling the gaps in a source's own NFT values reads the whole ledger on every ingest.
 MAX_TRANSFERS_TO_FILL_GAPS = 1_000_000
 _COLUMNS = ["account", "outgoing", "asset", "timestamp", "amount", "value_usd", "id", "tx_hash", "nft_id"]
-_ASSET = ("chain", "asset_contract", "asset")
 
 
 def read_nfts(cells: Cells, assets: AssetBook) -> pa.Table:
     """Rows of the `nfts` table from records that describe AtomicAssets NFTs."""
     columns = {name: cells.text(name) for name in ("nft_id", "collection", "template")}
-    return pa.table(columns | {"asset": np.full(len(cells), _atomic_key(assets)), "source": cells.sources})
+    return pa.table(columns | {"asset": np.full(len(cells), atomic_nft(assets).key), "source": cells.sources})
 
 
 def nfts_in(transfers: pa.Table) -> pa.Table:
     """Rows of the `nfts` table from transfers that say what their NFT is one of."""
     is_told = pc.or_(transfers["collection"].is_valid(), transfers["template"].is_valid())
     told = transfers.filter(pc.and_(is_told, transfers["nft_id"].is_valid()))
-    keys = asset_keys(*(told[name].combine_chunks() for name in _ASSET))
+    keys = asset_keys(*(told[name].combine_chunks() for name in ASSET_COLUMNS))
     return told.select(["nft_id", "collection", "template"]).append_column("asset", pa.array(keys))
 
 
@@ -58,7 +56,7 @@ def value_nfts(change: Change, assets: AssetBook) -> None:
     # What the buyer paid is the price; what the seller got is the next best.
     moves = sides.sort_values("outgoing").groupby("id", as_index=False).first()
     moves = moves.merge(stored_frame(change, "nfts"), how="left", on=["asset", "nft_id"])
-    atomic = _atomic_key(assets)
+    atomic = atomic_nft(assets).key
     # AtomicAssets' collections share one contract. Elsewhere each asset is a collection.
     moves["collection"] = moves.collection.mask(moves.collection.isna() & (moves.asset != atomic), "")
 
@@ -73,10 +71,6 @@ def value_nfts(change: Change, assets: AssetBook) -> None:
     )
     usd = sold_for.fillna(average * moves.amount).set_axis(moves.id.to_numpy(np.int64))
     change.put_values(usd[moves.value_usd.isna().to_numpy()].dropna())
-
-
-def _atomic_key(assets: AssetBook) -> int:
-    return assets.resolve("wax", NFT["asset_contract"], NFT["asset"]).key
 
 
 def _nft_legs(legs: pa.Table, nft_assets: pa.Array) -> pd.DataFrame:
@@ -95,7 +89,9 @@ def _nft_legs(legs: pa.Table, nft_assets: pa.Array) -> pd.DataFrame:
 
 def _market_sales(ledger: Ledger, nft_asset: int) -> pd.DataFrame:
     sold = sale_prices(as_frame(ledger.table("market")))
-    keys = asset_keys(*(pa.array(sold[name].tolist(), pa.string(), from_pandas=True) for name in _ASSET))
+    keys = asset_keys(
+        *(pa.array(sold[name].tolist(), pa.string(), from_pandas=True) for name in ASSET_COLUMNS)
+    )
     usd = sold.amount * ledger.prices.at(keys, sold.timestamp.to_numpy("datetime64[us]"))
     return sold.assign(usd=usd, asset=pd.array([nft_asset] * len(sold), "Int64"))
 

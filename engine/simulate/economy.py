@@ -16,7 +16,7 @@ from engine.errors import LedgerhoundError
 from engine.progress import Progress, silent
 from engine.simulate.everyday import Collectibles, Period
 from engine.simulate.funding import Balances
-from engine.simulate.output import SIMULATED, Tables
+from engine.simulate.output import Tables
 from engine.simulate.population import FIRST_USER, SIGN_UP, SPAMMER, Population, account_names, populate
 from engine.simulate.rows import (
     DAY,
@@ -34,6 +34,7 @@ from engine.simulate.rows import (
     spread,
 )
 from engine.simulate.schemes import LONGEST_SCHEME, Troupe
+from engine.store import SIMULATED_MARK
 
 MIN_ACCOUNTS = 50
 FRAUD_SHARE = 0.0095
@@ -96,7 +97,7 @@ def _refuse_to_replace_real_data(folder: Path) -> None:
         metadata = pq.read_schema(folder / FILE_NAMES[0]).metadata or {}
     except (OSError, ValueError):
         metadata = {}
-    if not all(key.encode() in metadata for key in SIMULATED):
+    if not SIMULATED_MARK.items() <= metadata.items():
         raise LedgerhoundError(f"{present[0]} is not simulated and would be replaced. Name another folder.")
 
 

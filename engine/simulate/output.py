@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from engine.simulate.population import SERVICES
 from engine.simulate.rows import ASSETS, DAY, FIRST_COLLECTION, MEMO_TEXTS, START, UNITS, WAX, Ints, Rows
+from engine.store import SIMULATED_MARK
 
-SIMULATED = {"ledgerhound.simulated": "true"}
 FIRST_ASSET_ID = 1_099_511_627_776
 _SYMBOLS = pa.array([asset.symbol for asset in ASSETS])
 _CONTRACTS = pa.array([asset.contract for asset in ASSETS])
@@ -37,7 +37,7 @@ class Tables:
             "memo": _memos(rows["memo"]),
             "value_usd": pa.array(usd.round(8), mask=~(usd > 0)),
         }
-        return pa.table(columns, metadata=SIMULATED)
+        return pa.table(columns, metadata=SIMULATED_MARK)
 
     def offers(self, offers: Rows) -> pa.Table:
         columns = {
@@ -52,7 +52,7 @@ class Tables:
             "created_at": _timestamps(offers["time"]),
             "updated_at": _timestamps(offers["closed"]),
         }
-        return pa.table(columns, metadata=SIMULATED)
+        return pa.table(columns, metadata=SIMULATED_MARK)
 
     def labels(self, accounts: Ints, is_fraud: NDArray[np.bool_], times: Ints) -> pa.Table:
         columns = {

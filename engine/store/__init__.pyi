@@ -25,11 +25,13 @@ from .maintenance import prune as prune
 from .manifest import MANIFEST_NAME as MANIFEST_NAME
 from .manifest import TRANSACTIONS as TRANSACTIONS
 from .records import flush as flush
+from .records import replacing as replacing
 from .runs import REASON_SEPARATOR as REASON_SEPARATOR
 from .runs import SCORES as SCORES
 from .runs import Run as Run
 from .runs import latest_training as latest_training
 from .runs import new_run as new_run
+from .schema import SIMULATED_MARK as SIMULATED_MARK
 from .schema import TABLES as TABLES
 from .schema import TIME as TIME
 from .schema import TRANSFERS as TRANSFERS

@@ -91,7 +91,7 @@ def prune(workspace: WorkspaceLike, keep: int = 3) -> list[str]:
 def _published_files(root: Path, manifest: Manifest) -> list[Path]:
     paths = {root / "data" / name for name in manifest.files()}
     paths |= {root / "runs" / run_id / LISTING_NAME for run_id in manifest.listed_runs}
-    paths |= {*root.glob(f"{EXPERIMENTS_FOLDER}/*.json")}
+    paths |= {*root.glob(f"{EXPERIMENTS_FOLDER}/[!.]*.json")}
     for run_id in manifest.runs:
         folder = root / "runs" / run_id
         paths |= {folder / name for name in _IN_EVERY_RUN}

@@ -3,6 +3,8 @@
 import json
 import os
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +14,8 @@ _SEAL = "seal"
 
 
 def write_record(path: Path, fields: dict[str, Any]) -> None:
-    draft = path.with_name(f".{path.name}")
-    draft.write_text(json.dumps(fields | {_SEAL: _seal_of(fields)}, indent=1))
-    flush(draft)
-    draft.replace(path)
+    with replacing(path) as draft:
+        draft.write_text(json.dumps(fields | {_SEAL: _seal_of(fields)}, indent=1))
 
 
 def read_record(path: Path) -> dict[str, Any]:
@@ -35,6 +35,15 @@ def unsealed(record: dict[str, Any]) -> dict[str, Any]:
 
 def _seal_of(fields: dict[str, Any]) -> int:
     return zlib.crc32(json.dumps(fields, sort_keys=True).encode())
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A hidden file to write, which then takes the place of `path` in one step. One writer at a time."""
+    draft = path.with_name(f".{path.name}")
+    yield draft
+    flush(draft)
+    draft.replace(path)
 
 
 def flush(path: Path) -> None:

@@ -18,7 +18,7 @@ from engine.errors import LedgerhoundError
 from engine.store.checksums import LISTING_NAME, file_checksum, reading
 from engine.store.files import read_table, write_table
 from engine.store.keys import Keys, find, keys_of
-from engine.store.records import flush, read_record, write_record
+from engine.store.records import flush, read_record, replacing, write_record
 from engine.store.workspace import FOREVER, Workspace
 
 SCORES = pa.schema(
@@ -100,12 +100,10 @@ class Run:
             write(self.folder / name)
             return
         with workspace.lock("maintenance", FOREVER):
-            draft = self.folder / f".{name}"
-            write(draft)
-            flush(draft)
-            path = draft.replace(self.folder / name)
+            with replacing(self.folder / name) as draft:
+                write(draft)
             if listing.exists():
-                write_record(listing, read_record(listing) | {name: file_checksum(path)})
+                write_record(listing, read_record(listing) | {name: file_checksum(self.folder / name)})
 
 
 def listed_files(folder: Path) -> list[Path]:

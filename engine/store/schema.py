@@ -32,6 +32,9 @@ TRANSFERS = pa.schema(
 )
 """What `Change.add_transfers` takes."""
 
+SIMULATED_MARK = {b"ledgerhound.simulated": b"true"}
+"""The metadata of a Parquet file of simulated data, which marks the workspace that takes it in."""
+
 LEGS = pa.schema(
     {
         "account": pa.int64(),

@@ -1,3 +1,4 @@
+from functools import partialmethod
 from itertools import count
 
 import pytest
@@ -165,6 +166,19 @@ def test_an_interrupted_call_publishes_nothing_and_resumes(tmp_path):
         assert fetch(tmp_path, server).added == 40
     assert len(searches(server)) == 2
     assert not (tmp_path / "ws/.collecting").exists()
+
+
+def test_pages_outlast_a_workspace_that_is_busy(tmp_path, monkeypatch):
+    with Wax() as server:
+        pay_many(server, range(1, 6))
+        with monkeypatch.context() as busy, pytest.raises(LedgerhoundError, match="Another job"):
+            busy.setattr(Workspace, "change", partialmethod(Workspace.change, wait_seconds=0))
+            with Workspace.create(tmp_path / "ws").lock("write", 0):
+                fetch(tmp_path, server)
+        asked = len(searches(server))
+        fetch(tmp_path, server)
+    assert amounts(tmp_path) == [1, 2, 3, 4, 5]
+    assert all("after" in query for query in searches(server)[asked:])
 
 
 def test_a_failing_service_keeps_what_came_and_goes_on_from_there(tmp_path):

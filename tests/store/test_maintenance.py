@@ -7,6 +7,7 @@ from typer.testing import CliRunner
 
 from engine.cli import app
 from engine.errors import LedgerhoundError
+from engine.ingest import ingest
 from engine.ranking import store_experiment, stored_experiments
 from engine.store import Casebook, Workspace, backup, check, new_run, prune
 from tests.builders import make_workspace, transfer
@@ -123,3 +124,10 @@ def test_a_newer_format_is_refused(workspace, command):
 
     assert isinstance(error, LedgerhoundError)
     assert "Upgrade Ledgerhound" in str(error)
+
+
+def test_a_backup_beside_the_users_files_is_not_taken_for_data(workspace, tmp_path):
+    backup(workspace, tmp_path / "files" / "copy")
+    (tmp_path / "files" / "scams.txt").write_text("payer1")
+
+    assert len(ingest(workspace, tmp_path / "files").files) == 1

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from engine.ingest.collect.feeds import Bookmark, Feed, Gap, Page, Row, newest_first
 from engine.ingest.collect.service import Rate, Refused, Service, Unavailable
+from engine.ingest.reading.wax import action_time
 
 DEFAULT_ENDPOINT = "https://wax.eosusa.io"
 RATE = Rate(1000, 60)
@@ -57,8 +58,8 @@ class Hyperion:
                 if len(final) < len(fresh):
                     yield Page(bookmark, note=UNSETTLED)
                 if final:
-                    top = max(top or "", _time(final[0]))
-                    yield _page(account, final, bookmark | {"top": top, "cursor": _time(final[-1])})
+                    top = max(top or "", action_time(final[0]))
+                    yield _page(account, final, bookmark | {"top": top, "cursor": action_time(final[-1])})
             if len(seen) >= expected:
                 return {"floor": top} if top else bookmark
             yield Page(bookmark)
@@ -79,17 +80,12 @@ class Hyperion:
                 raise Gap("the server gives the same page again")
             previous, last = reply.rows, reply.rows[-1]
             # Many rows share a time, so the next page starts at the same one and skips those read.
-            carried = at_cursor if _time(last) == cursor else 0
-            cursor = _time(last)
-            at_cursor = carried + sum(_time(row) == cursor for row in reply.rows)
+            carried = at_cursor if action_time(last) == cursor else 0
+            cursor = action_time(last)
+            at_cursor = carried + sum(action_time(row) == cursor for row in reply.rows)
             place = {"before": cursor, "skip": at_cursor}
             if at_cursor + self._service.page_size > SEARCH_WINDOW:
                 place = {"before": cursor, "global_sequence": f"0-{int(last['global_sequence']) - 1}"}
-
-
-def _time(row: Row) -> str:
-    """Without the Z, a server would read it in its own zone."""
-    return str(row.get("timestamp") or row["@timestamp"]).removesuffix("Z") + "Z"
 
 
 def _page(account: str, rows: list[Row], bookmark: Bookmark) -> Page:

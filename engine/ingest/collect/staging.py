@@ -68,9 +68,10 @@ class Staging:
             report = ingest(
                 self._workspace, self._pages, options=options, coverage=coverage, progress=progress
             )
-        except LedgerhoundError:
-            # A page that is refused would otherwise block every later collection.
-            self._discard()
+        except LedgerhoundError as error:
+            # A page that is refused would block every later collection. A busy workspace is no such fault.
+            if str(self._folder) in str(error):
+                self._discard()
             raise
         self._discard()
         return report.added

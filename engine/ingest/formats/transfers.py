@@ -35,6 +35,7 @@ _DOWNLOAD_STATUS = (
     Skip("status", r"^(err|fail|1)", _FAILED),
     Skip("block", r"pending", "pending"),
 )
+_IDLE_CALLS = Skip("call", "^(delegatecall|staticcall|callcode)$", "calls that move nothing")
 # A transaction has one transfer of its own, so a second row of it is a repeat even within a file.
 _ONE_A_TRANSACTION = {"source_id": "transaction"}
 _ABOVE_255 = r"^(25[6-9]|2[6-9]\d|[3-9]\d\d|\d{4,})$"
@@ -167,7 +168,7 @@ TRANSFER_FORMATS = (
         needs="tx_hash timestamp block sender receiver raw_amount error",
         columns=_API | {"created": "contractaddress", "source_id": "traceid", "call": "calltype type"},
         constants=_WEI,
-        skips=(*_STATUS, Skip("call", "^(delegatecall|staticcall|callcode)$", "calls that move nothing")),
+        skips=(*_STATUS, _IDLE_CALLS),
     ),
     Format(
         "Etherscan NFT transfers",
@@ -234,7 +235,7 @@ TRANSFER_FORMATS = (
         skips=(
             *_STATUS,
             Skip("parent_status", "^false$", _FAILED),
-            Skip("call", "^(delegatecall|staticcall|callcode)$", "calls that move nothing"),
+            _IDLE_CALLS,
             Skip("sender", "^$", "block rewards"),
         ),
         uses_lookups=True,

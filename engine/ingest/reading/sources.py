@@ -159,7 +159,7 @@ def _is_hidden(name: str) -> bool:
 
 
 def _files_under(folder: Path) -> Iterator[Path]:
-    if (folder / MANIFEST_NAME).exists() and (folder / ".write.lock").exists():
+    if (folder / MANIFEST_NAME).exists() and any(folder.glob(".*.lock")):
         return
     for path in sorted(folder.iterdir()):
         if _is_hidden(path.name):

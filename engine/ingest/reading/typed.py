@@ -26,8 +26,8 @@ from engine.ingest.reading.sheets import (
     text_table,
 )
 from engine.ingest.reading.sources import Source
+from engine.store import SIMULATED_MARK
 
-SIMULATED_KEY = b"ledgerhound.simulated"
 _WORKBOOK_EXPANSION = 4  # a sheet's XML is several times as long as its cells
 _BATCH_MB = 256
 _ORDINARY_ROW_BYTES = 1024  # real rows can repeat so much that they take almost no room in the file
@@ -39,7 +39,7 @@ def read_parquet(source: Source, recogniser: Recogniser) -> Iterator[Sheet]:
         groups = map(file.metadata.row_group, range(file.num_row_groups))
         source.check_expansion(sum(group.total_byte_size for group in groups), source.size)
         schema = file.schema_arrow
-        is_simulated = (schema.metadata or {}).get(SIMULATED_KEY) == b"true"
+        is_simulated = SIMULATED_MARK.items() <= (schema.metadata or {}).items()
         layout = recogniser.layout(schema.names, source.role)
         used = layout.mapping.values() if layout and layout.format.kind == "transfers" else schema.names
         wanted = [name for name in schema.names if name in used]

@@ -48,7 +48,7 @@ class WaxReader:
     def _action(self, record: Record, contract: str, name: str, data: Any) -> list[Row]:
         data = data if isinstance(data, dict) else {}
         row = {
-            "timestamp": (record.get("timestamp") or record["@timestamp"]).removesuffix("Z") + "Z",
+            "timestamp": action_time(record),
             "tx_hash": record.get("trx_id") or record["transaction_id"],
             "block": record.get("block_num") or record.get("block"),
             "position": record.get("global_sequence"),
@@ -85,6 +85,11 @@ class WaxReader:
         # A notification stands in for its transfer where that came first or alone.
         is_stand_in = not own and first == receipts[0]["receiver"]
         return [{} if is_stand_in else {"skip_reason": "copies of a transfer, as notifications"}]
+
+
+def action_time(action: Record) -> str:
+    """Hyperion's times are UTC. Without the Z they would be read in a local zone, by its own servers too."""
+    return str(action.get("timestamp") or action["@timestamp"]).removesuffix("Z") + "Z"
 
 
 def _quantity(data: Record, key: str = "quantity") -> Record | None:
