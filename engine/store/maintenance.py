@@ -17,6 +17,7 @@ from engine.progress import Progress, silent, within
 from engine.store.casebook import CASEBOOK_NAME
 from engine.store.checksums import LISTING_NAME, reading, recorded_checksum, verify
 from engine.store.files import read_table
+from engine.store.leftovers import sweep
 from engine.store.manifest import Manifest, write_manifest
 from engine.store.records import flush
 from engine.store.runs import listed_files
@@ -82,9 +83,7 @@ def prune(workspace: WorkspaceLike, keep: int = 3) -> list[str]:
             # Publishing puts back the replaced files that a reader may still need, and drops the rest.
             listed = [run_id for run_id in change.manifest.listed_runs if run_id in kept]
             change.update(runs=kept, listed_runs=listed, retired={})
-        for folder in workspace.root.glob("runs/*/"):
-            if folder.name not in kept:
-                shutil.rmtree(folder)
+        sweep(workspace.root / "runs", kept)
     return [run.id for run in runs if run.id not in kept]
 
 

@@ -18,6 +18,7 @@ from engine.errors import LedgerhoundError
 from engine.store.checksums import LISTING_NAME, file_checksum, reading
 from engine.store.files import read_table, write_table
 from engine.store.keys import Keys, find, keys_of
+from engine.store.leftovers import sweep
 from engine.store.records import flush, read_record, replacing, write_record
 from engine.store.workspace import FOREVER, Workspace
 
@@ -129,7 +130,7 @@ def new_run(workspace: Workspace) -> Iterator[Run]:
     """An empty run to fill, published when the block ends. One at a time for each workspace."""
     with workspace.lock("run", wait_seconds=0):
         run = Run(workspace.root / "runs" / f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:6]}")
-        _sweep(workspace)
+        sweep(run.folder.parent, workspace.manifest.runs)
         run.folder.mkdir(parents=True)
         try:
             yield run
@@ -143,11 +144,4 @@ def new_run(workspace: Workspace) -> Iterator[Run]:
                 runs, listed = change.manifest.runs, change.manifest.listed_runs
                 change.update(runs=[*runs, run.id], listed_runs=[*listed, run.id])
         finally:
-            _sweep(workspace)
-
-
-def _sweep(workspace: Workspace) -> None:
-    published = workspace.manifest.runs
-    for folder in workspace.root.glob("runs/*/"):
-        if folder.name not in published:
-            shutil.rmtree(folder)
+            sweep(run.folder.parent, workspace.manifest.runs)

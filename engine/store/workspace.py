@@ -1,6 +1,5 @@
 """A workspace folder: opening it, and changing it safely."""
 
-import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from engine.errors import LedgerhoundError
+from engine.store.leftovers import sweep
 from engine.store.manifest import MANIFEST_NAME, Manifest, read_manifest, write_manifest
 
 if TYPE_CHECKING:
@@ -133,12 +133,7 @@ class Workspace:
 
     def _sweep(self) -> None:
         manifest = self.manifest
-        kept = manifest.files() | set(manifest.retired)
-        for path in (self.root / "data").iterdir():
-            if path.is_dir():
-                shutil.rmtree(path)
-            elif path.name not in kept:
-                path.unlink()
+        sweep(self.root / "data", manifest.files() | set(manifest.retired))
 
 
 WorkspaceLike = Workspace | Path | str

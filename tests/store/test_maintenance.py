@@ -131,3 +131,17 @@ def test_a_backup_beside_the_users_files_is_not_taken_for_data(workspace, tmp_pa
     (tmp_path / "files" / "scams.txt").write_text("payer1")
 
     assert len(ingest(workspace, tmp_path / "files").files) == 1
+
+
+def test_files_that_a_person_puts_in_a_workspace_are_never_cleared(workspace):
+    own = [workspace.root / name for name in ("data/scams.txt", "data/exports/a.txt", "runs/notes/b.txt")]
+    for path in own:
+        path.parent.mkdir(exist_ok=True)
+        path.write_text("payer1")
+
+    ingest(workspace, labels=own)
+    make_run(workspace)
+    prune(workspace, keep=1)
+
+    assert all(path.exists() for path in own)
+    assert workspace.info()["fraud"] == 2

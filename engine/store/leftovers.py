@@ -1,0 +1,18 @@
+"""Clearing what interrupted or superseded work left in a workspace."""
+
+import re
+import shutil
+from collections.abc import Collection
+from pathlib import Path
+
+# A file of the ledger, a run, or a scratch folder. Anything else was put there by a person, and stays.
+_OWN_NAME = re.compile(r"\w+-[0-9a-f]{32}[.0-9a-f]*\.(arrow|parquet)|\d{8}-\d{6}-[0-9a-f]{6}|tmp[a-z0-9_]{8}")
+
+
+def sweep(folder: Path, kept: Collection[str]) -> None:
+    for path in folder.glob("*"):
+        if path.name not in kept and _OWN_NAME.fullmatch(path.name):
+            if path.is_dir():
+                shutil.rmtree(path)
+            else:
+                path.unlink()
