@@ -6,6 +6,7 @@ standardised subgraphs and normalised adjacency, and our first aggregation.
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from math import ceil
 from typing import Any, NamedTuple
 
@@ -24,8 +25,11 @@ from engine.detectors import (
     fit_temporal,
     on_device,
 )
-from engine.detectors.contrastive.training import triplet_loss
-from engine.detectors.temporal.training import first_layer_inputs, window_losses
+from engine.detectors.contrastive.training import encoder_descent
+from engine.detectors.descent import Descent
+from engine.detectors.temporal.lessons import Lesson
+from engine.detectors.temporal.sampling import Window
+from engine.detectors.temporal.training import first_layer_inputs, temporal_descent
 
 ACCOUNTS = 20_000
 ELLIPTIC_NODES, ELLIPTIC_EDGES, ELLIPTIC_STEPS, ELLIPTIC_FEATURES = 203_769, 234_355, 49, 165
@@ -44,8 +48,8 @@ def contrastive_races(device: str, scale: float) -> Iterator[Race]:
     settings, subgraphs = ContrastiveSettings(), random_subgraphs(int(ACCOUNTS * scale))
     examples, count = examples_by_first_feature(subgraphs.accounts, 0.25, 0.5), len(subgraphs.accounts)
     encoder = fit_encoder(subgraphs, examples, replace(settings, epochs=0), 0, device)
-    plain, noise = contrastive.PlainEncoder(encoder), torch.Generator(device)
-    graph = on_device(subgraphs, device)
+    plain, graph = contrastive.PlainEncoder(encoder), on_device(subgraphs, device)
+    descent = encoder_descent(encoder.train(), graph, 0)
 
     shape = ceil(settings.batches_per_epoch * min(scale, 1)), settings.batch_size
     batches = torch.as_tensor(np.random.default_rng(0).choice(examples.rows, shape), device=device)
@@ -54,19 +58,13 @@ def contrastive_races(device: str, scale: float) -> Iterator[Race]:
         for row in batches.unique().tolist()
     }
 
-    def our_loss(batch: Tensor) -> Tensor:
-        return triplet_loss(encoder(graph, batch, noise=noise).embeddings, settings.margin)
-
     def plain_loss(batch: Batch) -> Tensor:
         return contrastive.plain_triplet_loss(plain(batch), settings.margin)
 
     def collated(batch: Tensor) -> Batch:
         return Batch.from_data_list([each_alone[row] for row in batch.tolist()])
 
-    title, ours = (
-        f"Contrastive: an epoch of {shape[0]} batches of {shape[1]}",
-        _epoch(encoder, our_loss, batches),
-    )
+    title, ours = f"Contrastive: an epoch of {shape[0]} batches of {shape[1]}", partial(descent.run, batches)
     yield Race(title, ours, _epoch(plain, lambda batch: plain_loss(collated(batch)), batches))
     yield Race(
         f"{title}, the plain ones collated for free",
@@ -89,48 +87,33 @@ def temporal_races(device: str, scale: float) -> Iterator[Race]:
     snapshots = random_snapshots(*sizes)
     examples = examples_by_first_feature(snapshots.features, ELLIPTIC_LABELLED, ELLIPTIC_FRAUD)
     network = fit_temporal(snapshots, examples, replace(settings, iterations=0), 0, device)
-    graph, noise = on_device(snapshots, device), torch.Generator(device)
+    graph = on_device(snapshots, device)
     inputs = first_layer_inputs(network, graph, torch.as_tensor(examples.rows, device=device))
-    plain, ready = (
-        temporal.PlainBiEvolveGCN(network),
-        [each.to(device) for each in temporal.ready_made(graph)],
-    )
+    plain, ready = temporal.PlainBiEvolveGCN(network), temporal.ready_made(graph)
     steps, length = snapshots.step_of(examples.rows), settings.window
 
-    def window(last_step: int, most: int | None) -> tuple:
+    def window(last_step: int, most: int | None) -> Window:
         inside = np.flatnonzero((steps > last_step - length) & (steps <= last_step))
         drawn = examples.where(np.isin(np.arange(len(steps)), random.permutation(inside)[:most]))
         is_turned = (drawn.labels == 0) & (random.random(len(drawn.rows)) < settings.epsilon)
         columns = drawn.rows, drawn.labels == 1, is_turned
-        return last_step, *(torch.as_tensor(each, device=device) for each in columns)
+        return Window(last_step, *(torch.as_tensor(each, device=device) for each in columns))
 
-    def our_loss(batch: Any) -> Tensor:
-        last_step, nodes, is_fraud, is_turned = batch
-        return window_losses(network, graph, last_step, nodes, is_fraud, is_turned, noise, inputs).total(
-            settings
-        )
+    def our_epoch(descent: Descent, batches: list[Window]) -> None:
+        descent.run(Lesson.of(graph, batch, settings) for batch in batches)
 
-    def plain_loss(batch: Any) -> Tensor:
-        return plain.loss(ready[batch[0] - length + 1 : batch[0] + 1], *batch[1:])
+    def plain_loss(batch: Window) -> Tensor:
+        return plain.loss(ready[batch.last_step - length + 1 : batch.last_step + 1], *batch[1:])
 
     sample = settings.nodes_per_snapshot
     for title, most in (("every label", None), (f"{sample} labels a snapshot", length * sample)):
         batches = [window(last, most) for last in range(length - 1, ELLIPTIC_TRAINING_STEPS, length)]
         yield Race(
             f"Balanced-BiEGCN: an epoch on {sizes[0]:,} nodes, {title}",
-            _epoch(network, our_loss, batches),
+            partial(our_epoch, temporal_descent(network, inputs, 0), batches),
             _epoch(plain, plain_loss, batches),
         )
 
 
 def _epoch(model: nn.Module, loss: Callable[[Any], Tensor], batches: Iterable) -> Callable[[], None]:
-    optimiser = torch.optim.Adam(model.parameters(), fused=True)
-
-    def epoch() -> None:
-        model.train()
-        for batch in batches:
-            optimiser.zero_grad()
-            loss(batch).backward()
-            optimiser.step()
-
-    return epoch
+    return partial(Descent(torch.optim.Adam(model.train().parameters(), fused=True), loss).run, batches)

@@ -39,6 +39,7 @@ class PlainEncoder(nn.Module):
     def __init__(self, encoder: Encoder) -> None:
         super().__init__()
         self.parts: Any = copy.deepcopy(encoder)
+        self.parts.lstm.flatten_parameters()  # copying parts the weights that cuDNN wants in one block
 
     def forward(self, batch: Data) -> Tensor:
         parts, x = self.parts, batch.x
@@ -46,8 +47,8 @@ class PlainEncoder(nn.Module):
         for layer in parts.layers:
             x = functional.elu(layer.conv(x, batch.edge_index, batch.edge_attr))
         sequences, used = to_dense_batch(x[batch.centre_index], torch.repeat_interleave(batch.lengths))
-        states, _ = parts.lstm(drop(sequences))
-        summary = states[torch.arange(len(states), device=x.device), used.sum(dim=1) - 1]
+        states, _ = parts.lstm(drop(sequences.transpose(0, 1)))
+        summary = states[used.sum(dim=1) - 1, torch.arange(len(used), device=x.device)]
         if parts.history is not None:
             summary = torch.cat([summary, parts.history(drop(batch.history)).relu()], dim=1)
         return functional.normalize(parts.head(drop(summary)), dim=1)

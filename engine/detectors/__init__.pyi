@@ -8,6 +8,7 @@ from .boosted import BoostedTrees as BoostedTrees
 from .contrastive.encoder import Encoder as Encoder
 from .contrastive.levels import embed_everyone as embed_everyone
 from .contrastive.levels import encode_from as encode_from
+from .contrastive.levels import last_level as last_level
 from .contrastive.levels import level_rows as level_rows
 from .contrastive.training import fit_encoder as fit_encoder
 from .forest import Forest as Forest

@@ -15,7 +15,8 @@ from engine.errors import LedgerhoundError
 
 Bundle = TypeVar("Bundle", bound=tuple)
 
-_MARKED_SPAN = 32  # sorting one node costs about as much as scanning this many marks
+FIXED_SHAPE_DEVICES = {"cuda"}
+_MARKED_SPAN = 100  # sorting one node costs about as much as scanning this many marks
 
 
 def pick_device(name: str) -> str:
@@ -47,20 +48,28 @@ def seeded(seed: int) -> Iterator[None]:
 
 def on_device(arrays: Bundle, device: str = "cpu") -> Any:
     """A named tuple of arrays as one of tensors: on the GPU if they fit, else sharing the arrays' memory."""
-    if device != "cpu" and sum(array.nbytes for array in arrays) > torch.cuda.mem_get_info()[0] / 8:
+    if device != "cpu" and sum(array.nbytes for array in arrays) > torch.cuda.mem_get_info()[0] / 4:
         device = "cpu"
     return type(arrays)(*(torch.as_tensor(array, device=device) for array in arrays))
 
 
 def gather(table: Tensor, rows: Tensor) -> Tensor:
     """Rows of a table that may live on another device, on the device of `rows`."""
-    found = table.index_select(0, rows.reshape(-1).to(table.device))
-    return found.to(rows.device).view(*rows.shape, *table.shape[1:])
+    if table.device != rows.device:
+        return gather(table, rows.to(table.device)).to(rows.device)
+    if rows.dim() == 1:
+        return table.index_select(0, rows)
+    return table.index_select(0, rows.flatten()).unflatten(0, rows.shape)
+
+
+def prefers_fixed_shapes(tensor: Tensor) -> bool:
+    """A GPU computes rows that nobody needs sooner than it can tell Python which ones are needed."""
+    return tensor.device.type in FIXED_SHAPE_DEVICES
 
 
 def distinct(nodes: Tensor) -> tuple[Tensor, Tensor]:
-    """`torch.unique` with its inverse. Nodes that lie close together are marked in a table, not sorted."""
-    low, high = map(int, nodes.aminmax()) if nodes.numel() else (0, 0)
+    """`torch.unique` with its inverse. The CPU marks nodes that lie close together instead of sorting."""
+    low, high = map(int, nodes.aminmax()) if nodes.numel() and nodes.is_cpu else (0, 2**63)
     if high - low >= _MARKED_SPAN * nodes.numel():
         return torch.unique(nodes, return_inverse=True)
     offsets = nodes - low

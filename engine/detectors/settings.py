@@ -1,7 +1,10 @@
 """The detectors' settings. Defaults are the papers' values, except for those that `paper()` changes."""
 
 from dataclasses import dataclass
+from math import ceil
 from typing import Self
+
+WINDOWS_PER_EPOCH = 25
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,10 @@ class TemporalSettings:
     @classmethod
     def paper(cls) -> Self:
         return cls(residual=False, iterations=500)
+
+    @property
+    def epochs(self) -> int:
+        return ceil(self.iterations / WINDOWS_PER_EPOCH)
 
 
 @dataclass(frozen=True)

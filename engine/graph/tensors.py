@@ -41,6 +41,18 @@ class Snapshots(NamedTuple):
     def steps(self) -> int:
         return len(self.step_bounds) - 1
 
+    def alone(self, step: int) -> "Snapshots":
+        """One step as a graph of its own."""
+        start, end = self.step_bounds[step : step + 2].tolist()
+        bounds = self.edge_bounds[start : end + 1]
+        return Snapshots(
+            np.array([0, end - start]),
+            self.accounts[start:end],
+            self.features[start:end],
+            bounds - bounds[0],
+            self.neighbours[bounds[0] : bounds[-1]] - start,
+        )
+
     def nodes_of(self, accounts: NDArray[np.integer]) -> NDArray[np.int64]:
         """All nodes of these accounts, ascending."""
         return np.flatnonzero(np.isin(self.accounts, accounts, kind="table"))

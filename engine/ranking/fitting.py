@@ -46,7 +46,7 @@ def fit_models(
         save_state(folder / "priors.safetensors", {str(group): prior for group, prior in enumerate(priors)})
         exposure = prepare_exposure(graph, supervision, folder, pool)
 
-        epochs = GROUPS * (settings.contrastive.epochs + settings.temporal.iterations // 25) + 3 * FOLDS
+        epochs = GROUPS * (settings.contrastive.epochs + settings.temporal.epochs) + 3 * FOLDS
         ticks = count(1)
 
         def tick(steps: int = 1) -> None:

@@ -5,12 +5,13 @@ from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
+from torch import Tensor
 
 from engine.detectors import (
     AnomalyModels,
@@ -20,6 +21,7 @@ from engine.detectors import (
     Forest,
     encode_from,
     fit_encoder,
+    last_level,
     level_rows,
     load_state,
     on_device,
@@ -95,17 +97,14 @@ def embed(encoder: Encoder, graph: Graph, rows: Rows) -> NDArray[np.float32]:
 
 def score_contrastive(graph: Graph, models: list[Contrastive], pool: Executor) -> dict[str, NDArray]:
     """Every account's contrastive and anomaly scores. Its embedding and attention go to `graph.kept`."""
-    levels = graph.scratch.inside("levels")
+    subgraphs = on_device(graph.subgraphs, models[0].encoder.device.type)
     results: list[dict[str, NDArray]] = []
     for group, model in enumerate(models):
-        settings = model.encoder.settings
-        for number in range(settings.layers):
-            levels.allocate(str(number), (len(graph.subgraphs.nodes), settings.units), np.float16)
-            with levels.holding(*[str(number - 1)] if number else []):
-                list(pool.map(partial(_store_level, graph, model.encoder, levels, number), graph.chunks()))
-        with levels.holding(str(settings.layers - 1)):
-            results += pool.map(partial(_score_chunk, graph, model, levels, group), graph.chunks())
-    levels.discard()
+        if subgraphs.nodes.is_cuda:
+            level = last_level(model.encoder, subgraphs)
+            results += pool.map(partial(_score_chunk, graph, model, group, subgraphs, level), graph.chunks())
+        else:
+            results += _score_through_disk(graph, model, group, pool)
     places = np.argsort(np.concatenate([result.pop("rows") for result in results]))
     merged = {
         name: np.concatenate([result.pop(name) for result in results])[places] for name in list(results[0])
@@ -115,6 +114,21 @@ def score_contrastive(graph: Graph, models: list[Contrastive], pool: Executor) -
     return merged
 
 
+def _score_through_disk(
+    graph: Graph, model: Contrastive, group: int, pool: Executor
+) -> list[dict[str, NDArray]]:
+    """Levels are files, so that they need not fit in memory and a cluster's workers can share them."""
+    levels, settings = graph.scratch.inside("levels"), model.encoder.settings
+    for number in range(settings.layers):
+        levels.allocate(str(number), (len(graph.subgraphs.nodes), settings.units), np.float16)
+        with levels.holding(*[str(number - 1)] if number else []):
+            list(pool.map(partial(_store_level, graph, model.encoder, levels, number), graph.chunks()))
+    with levels.holding(str(settings.layers - 1)):
+        results = list(pool.map(partial(_score_stored_chunk, graph, model, group, levels), graph.chunks()))
+    levels.discard()
+    return results
+
+
 def _store_level(graph: Graph, encoder: Encoder, levels: Arrays, number: int, chunk: slice) -> None:
     subgraphs = on_device(graph.subgraphs)
     below = torch.from_numpy(levels[str(number - 1)]) if number else None
@@ -122,17 +136,22 @@ def _store_level(graph: Graph, encoder: Encoder, levels: Arrays, number: int, ch
     levels.write(str(number), chunk.start * subgraphs.slices, rows.numpy())
 
 
-def _score_chunk(
-    graph: Graph, model: Contrastive, levels: Arrays, group: int, chunk: slice
+def _score_stored_chunk(
+    graph: Graph, model: Contrastive, group: int, levels: Arrays, chunk: slice
 ) -> dict[str, NDArray]:
-    encoder, subgraphs = model.encoder, graph.subgraphs
+    level = torch.from_numpy(levels[str(model.encoder.settings.layers - 1)])
+    return _score_chunk(graph, model, group, on_device(graph.subgraphs), level, chunk)
+
+
+def _score_chunk(
+    graph: Graph, model: Contrastive, group: int, subgraphs: Any, level: Tensor, chunk: slice
+) -> dict[str, NDArray]:
     rows = chunk.start + np.flatnonzero(graph.kept["folds"][chunk] % GROUPS == group)
-    below = torch.from_numpy(levels[str(encoder.settings.layers - 1)])
-    encoded = encode_from(encoder, on_device(subgraphs), torch.as_tensor(rows), below)
+    encoded = encode_from(model.encoder, subgraphs, torch.as_tensor(rows), level)
     embeddings, attention = (part.cpu().numpy() for part in encoded)
     flat = attention.reshape(len(rows), np.prod(attention.shape[1:]))
     top = np.argsort(-flat, axis=1, kind="stable")[:, :TOP_ATTENDED]
-    neighbours = subgraphs.neighbours.reshape(len(subgraphs.accounts), -1)[rows[:, None], top]
+    neighbours = graph.subgraphs.neighbours.reshape(len(subgraphs.accounts), -1)[rows[:, None], top]
     return {
         "rows": rows,
         "contrastive": model.forest.score(embeddings),
@@ -161,5 +180,5 @@ def _score_step(graph: Graph, networks: list[BiEvolveGCN], step: int) -> None:
     if start == end:
         return
     groups = graph.kept["folds"][snapshots.accounts[start:end]] % GROUPS
-    odds = score_snapshot(networks, on_device(snapshots), step, torch.from_numpy(groups))
+    odds = score_snapshot(networks, snapshots.alone(step), torch.from_numpy(groups))
     graph.scratch.write("step_odds", start, odds.numpy())

@@ -33,6 +33,7 @@ from engine.workers import workers
 @dataclass(frozen=True)
 class Machine:
     device: str
+    scoring_device: str  # a cluster's workers need have no GPU
     pool: Executor
 
 
@@ -40,7 +41,7 @@ class Machine:
 def machine(device: str, scheduler: str | None) -> Iterator[Machine]:
     chosen = pick_device(device)
     with single_threaded(), threadpool_limits(1, "blas"), workers(scheduler) as pool:
-        yield Machine(chosen, pool)
+        yield Machine(chosen, "cpu" if scheduler else chosen, pool)
 
 
 @dataclass(frozen=True)
@@ -102,7 +103,7 @@ class Study:
             )
             scoring = within(progress, 0.7, 1)
             judged = np.union1d(validation.judged, self.split.test.judged)
-            parts = score_parts(graph, models, settings, judged, on.device, on.pool, scoring)
+            parts = score_parts(graph, models, settings, judged, on.scoring_device, on.pool, scoring)
             own_prior = np.take_along_axis(graph.kept["priors"], supervision.folds[:, None] % GROUPS, axis=1)[
                 :, 0
             ]
@@ -123,7 +124,7 @@ class Study:
             each = score_without_labels(graph, models, on.pool)
             return self._outcome({"each_anomaly": each}, each.mean(axis=1, dtype=np.float64))
         prepare_exposure(graph, supervision, models, on.pool)
-        parts = score_parts(graph, models, recipe.settings, judged, on.device, on.pool, progress)
+        parts = score_parts(graph, models, recipe.settings, judged, on.scoring_device, on.pool, progress)
         return self._outcome(parts, recipe.fusion.score(parts, supervision.folds))
 
     def _outcome(self, parts: dict[str, NDArray], score: NDArray[np.float64]) -> Outcome:

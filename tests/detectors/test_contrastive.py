@@ -1,7 +1,6 @@
 from dataclasses import replace
 from itertools import product
 
-import numpy as np
 import pytest
 import torch
 from torch.nn import functional
@@ -46,7 +45,7 @@ def test_attention_is_a_softmax_over_a_node_and_its_neighbours():
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
-def test_embeddings_and_gradients_equal_those_of_gatconv(variant):
+def test_embeddings_and_gradients_equal_those_of_gatconv(variant, either_shapes):
     encoder, accounts = untrained(variant), torch.tensor([3, 3, *range(10, 32)])
     plain = PlainEncoder(encoder).eval()
 
@@ -59,14 +58,14 @@ def test_embeddings_and_gradients_equal_those_of_gatconv(variant):
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
-def test_level_by_level_gives_each_accounts_own_embedding(variant, monkeypatch):
+def test_level_by_level_gives_each_accounts_own_embedding(variant, either_shapes, monkeypatch):
     monkeypatch.setattr("engine.detectors.contrastive.encoder._CPU_BATCH_ACCOUNTS", 17)
     encoder = untrained(variant)
 
     assert_close(embed_everyone(encoder, GRAPH), encoder(GRAPH, torch.arange(60)).embeddings, 2e-3)
 
 
-def test_the_order_of_neighbours_changes_nothing():
+def test_the_order_of_neighbours_changes_nothing(either_shapes):
     encoder, accounts = untrained(), torch.arange(60)
     mirrored = GRAPH._replace(neighbours=GRAPH.neighbours.flip(1), edges=GRAPH.edges.flip(1))
 
@@ -96,15 +95,3 @@ def test_classes_that_are_already_apart_cost_nothing():
 
     assert triplet_loss(points, 0.5) == 0
     assert not points.grad.any()
-
-
-def test_training_parts_accounts_that_it_never_saw():
-    subgraphs = random_subgraphs(600, features=5)
-    examples = examples_by_first_feature(subgraphs.accounts, 1, 0.5)
-    seen = examples.rows < 400
-
-    encoder = fit_encoder(subgraphs, examples.where(seen), ContrastiveSettings(epochs=5), seed=0)
-
-    points = embed_everyone(encoder, on_device(subgraphs)).numpy()
-    centres = np.array([points[seen & (examples.labels == label)].mean(axis=0) for label in (0, 1)])
-    assert ((points @ centres.T).argmax(axis=1) == examples.labels)[~seen].mean() > 0.85

@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.detectors.generated import examples_by_first_feature, random_snapshots, random_subgraphs
-from benchmarks.detectors.gpu_checks import GPU_CHECKS
+from benchmarks.detectors.gpu_checks import GPU_CHECKS, both_learn
 from engine.detectors import (
     AnomalyModels,
     ContrastiveSettings,
@@ -108,6 +108,10 @@ def test_auto_picks_cuda_only_if_there_is_one(monkeypatch):
             pick_device(name)
 
 
+def test_training_tells_apart_classes_that_it_never_saw():
+    both_learn("cpu")
+
+
 @pytest.mark.gpu
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="torch finds no CUDA device")
 @pytest.mark.parametrize("check", GPU_CHECKS)
@@ -121,7 +125,7 @@ def test_networks_checks_and_benchmark_run_without_the_rest_of_the_stack():
 import sys
 absent = "duckdb pyod numba pyarrow lightgbm pandas safetensors streamlit pytest"
 sys.modules.update(dict.fromkeys(absent.split()))
-from benchmarks.detectors.__main__ import GPU_CHECKS, main
+from benchmarks.detectors.__main__ import GPU_CHECKS, both_learn, main
 for check in GPU_CHECKS:
     check("cpu")
 main(["--scale", "0.01", "--repeats", "1"])

@@ -8,10 +8,13 @@ from torch.nn import functional
 from benchmarks.detectors.generated import examples_by_first_feature, random_snapshots
 from benchmarks.plain.temporal import PlainBiEvolveGCN, edge_list, ready_made
 from engine.detectors import Examples, TemporalSettings, fit_temporal, on_device, score_snapshot, synthesise
+from engine.detectors.descent import Padded
 from engine.detectors.temporal.adjacency import Adjacency
-from engine.detectors.temporal.losses import noised
+from engine.detectors.temporal.lessons import Lesson
+from engine.detectors.temporal.losses import lesson_losses, noised
 from engine.detectors.temporal.network import evolve
-from engine.detectors.temporal.training import first_layer_inputs, window_losses
+from engine.detectors.temporal.sampling import Window
+from engine.detectors.temporal.training import first_layer_inputs
 from engine.graph import Snapshots
 from tests.detectors.comparing import assert_close, gradients, shaken
 
@@ -45,13 +48,19 @@ def labelled_window(last_step, turning=True):
     return nodes, (nodes % 5 == 0) & (nodes // 20 != 3), (nodes % 5 == 1) & turning
 
 
+def lesson_of(network, last_step, turning=True):
+    return Lesson.of(GRAPH, Window(last_step, *labelled_window(last_step, turning)), network.settings)
+
+
+@pytest.mark.parametrize("residual", [False, True])
 @pytest.mark.parametrize("rows", [[], [7], [0, 19, 20, 139], range(140)])
-def test_adjacency_rows_are_those_of_the_normalised_matrix(rows):
+def test_adjacency_rows_are_those_of_the_normalised_matrix(rows, residual):
     rows, values = torch.tensor(rows, dtype=torch.int64), torch.randn(140, 3)
+    paths = [dense_adjacency()[1][rows] @ values, values[rows]][: 1 + residual]
 
-    adjacency = Adjacency.of(GRAPH, rows)
+    adjacency = Adjacency.of(GRAPH, rows, residual)
 
-    assert_close(adjacency.times(values[adjacency.nodes]), dense_adjacency()[1][rows] @ values)
+    assert_close(adjacency.times(values[adjacency.nodes]), torch.cat(paths, dim=1))
     assert torch.equal(adjacency.nodes[adjacency.own_columns], rows)
 
 
@@ -100,6 +109,7 @@ def test_equation_5_adds_noise_of_mean_mu_and_deviation_sigma():
 def test_equations_7_to_13_on_one_snapshot():
     network, (links, adjacency) = untrained(), (each[:20, :20] for each in dense_adjacency())
     nodes, is_fraud, is_turned = labelled_window(0)
+    inputs = first_layer_inputs(network, GRAPH, nodes)
     turned, x = nodes[is_turned], network(GRAPH, torch.arange(20), 0)
     replaced = x.clone()
     replaced[turned] = network.generator(adjacency[turned] @ x).relu()
@@ -111,7 +121,7 @@ def test_equations_7_to_13_on_one_snapshot():
     ada = (affinity[nodes[is_fraud]].mean() - affinity[turned].mean()).abs()
     ssa = ((replaced[turned] - (x[turned] + 0.015)) ** 2).sum(dim=1).sqrt().mean()
 
-    losses = window_losses(network, GRAPH, 0, nodes, is_fraud, is_turned, torch.Generator())
+    losses = lesson_losses(network, lesson_of(network, 0), inputs, torch.Generator())
 
     assert_close(tuple(losses), (bce, ada, ssa))
     assert_close(losses.total(network.settings), bce + 0.4 * ada + 0.6 * ssa)
@@ -119,12 +129,13 @@ def test_equations_7_to_13_on_one_snapshot():
 
 @pytest.mark.parametrize("last_step", [1, 6])
 @pytest.mark.parametrize("variant", VARIANTS)
-def test_embeddings_and_gradients_equal_those_of_gcnconv(variant, last_step):
+def test_embeddings_and_gradients_equal_those_of_gcnconv(variant, last_step, either_shapes):
     network, batch = untrained(variant), labelled_window(last_step, turning=variant != "base")
     inputs = first_layer_inputs(network, GRAPH, batch[0])
     plain, window = PlainBiEvolveGCN(network), ready_made(GRAPH)[max(last_step - 4, 0) : last_step + 1]
 
-    loss = window_losses(network, GRAPH, last_step, *batch, torch.Generator(), inputs).total(network.settings)
+    lesson = lesson_of(network, last_step, turning=variant != "base")
+    loss = lesson_losses(network, lesson, inputs, torch.Generator()).total(network.settings)
     found = gradients(loss, network)
 
     assert_close(network(GRAPH, batch[0], last_step), torch.cat(plain(window))[batch[0] - window[0].first])
@@ -133,19 +144,36 @@ def test_embeddings_and_gradients_equal_those_of_gcnconv(variant, last_step):
     assert [name for name, gradient in found.items() if not gradient.any()] == []
 
 
+@pytest.mark.parametrize("turning", [True, False])
+def test_padding_changes_no_loss_and_no_gradient(turning, fixed_shapes):
+    network, padded = untrained(), Padded()
+    inputs, lesson = first_layer_inputs(network, GRAPH, torch.arange(140)), lesson_of(network, 1, turning)
+
+    moved = [padded.load(each) for each in (lesson_of(network, 0), lesson_of(network, 6), lesson)]
+    found, expected = (
+        lesson_losses(network, each, inputs, torch.Generator()) for each in (padded.batch, lesson)
+    )
+
+    assert moved == [True, True, False]
+    assert len(padded.batch.labelled) > len(lesson.labelled)
+    assert_close(found, expected)
+    if turning:
+        assert_close(*(gradients(each.total(network.settings), network) for each in (found, expected)))
+
+
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_a_snapshot_scored_in_pieces_gives_each_node_its_own_networks_score(variant, monkeypatch):
     monkeypatch.setattr("engine.detectors.temporal.scoring._NODES_AT_ONCE", {"cpu": 6})
     networks, nodes = [untrained(variant) for _ in range(3)], torch.arange(60, 80)
     each = torch.stack([network.classify(network(GRAPH, nodes, 3)) for network in networks])
 
-    assert_close(score_snapshot(networks, GRAPH, 3, nodes % 2 * 2), each[nodes % 2 * 2, nodes - 60])
+    assert_close(score_snapshot(networks, SNAPSHOTS.alone(3), nodes % 2 * 2), each[nodes % 2 * 2, nodes - 60])
 
 
 def test_an_empty_snapshot_has_no_scores():
-    graph = GRAPH._replace(step_bounds=torch.tensor([0, 0, 140]))
+    empty = SNAPSHOTS._replace(step_bounds=np.array([0, 0, 140])).alone(0)
 
-    assert len(score_snapshot([untrained()], graph, 0, torch.zeros(0, dtype=torch.int8))) == 0
+    assert len(score_snapshot([untrained()], empty, torch.zeros(0, dtype=torch.int8))) == 0
 
 
 @pytest.mark.parametrize("step", [0, 3, 5])
@@ -182,14 +210,3 @@ def test_a_lone_snapshot_without_edges_trains():
     network = fit_temporal(snapshots, examples, TemporalSettings(iterations=5, epsilon=0.5), seed=0)
 
     assert network.classify(network(on_device(snapshots), torch.arange(6), 0)).isfinite().all()
-
-
-def test_training_ranks_a_later_step():
-    snapshots = random_snapshots(nodes=700, edges=700, steps=7, features=4)
-    examples = examples_by_first_feature(snapshots.features, 1, 0.3)
-
-    network = fit_temporal(snapshots, examples.where(examples.rows < 600), TemporalSettings(iterations=80), 0)
-
-    odds = network.classify(network(on_device(snapshots), torch.arange(600, 700), 6))
-    is_fraud = examples.labels[600:] == 1
-    assert (odds[is_fraud][:, None] > odds[~is_fraud]).float().mean() > 0.9

@@ -12,6 +12,7 @@ from torch_geometric.utils import remove_self_loops
 
 from benchmarks.papers.hops import Hops
 from engine.detectors import TemporalSettings, gather
+from engine.detectors.temporal.lessons import Targets
 from engine.detectors.temporal.losses import classification_loss
 from engine.detectors.temporal.sampling import Window
 
@@ -38,7 +39,8 @@ class Baseline(nn.Module):
         return self.classifier(self.embed(nodes, last_step)).squeeze(1)
 
     def loss(self, window: Window) -> Tensor:
-        return classification_loss(self(window.nodes, window.last_step), window.is_fraud, self.settings)
+        targets = Targets.of(window.is_fraud, self.settings)
+        return classification_loss(self(window.nodes, window.last_step), targets)
 
 
 class Perceptron(Baseline):
@@ -122,7 +124,7 @@ class GraphSMOTE(GraphSAGE):
         made, link_loss = self._oversample(hidden, rare, edges) if len(rare) > 1 else (real[:0], 0.0)
         is_fraud = torch.cat([window.is_fraud, torch.full((len(made),), fraud_is_rare)])
         logits = self.classifier(torch.cat([real, made])).squeeze(1)
-        return classification_loss(logits, is_fraud, self.settings) + link_loss
+        return classification_loss(logits, Targets.of(is_fraud, self.settings)) + link_loss
 
     def _oversample(self, hidden: Tensor, rare: Tensor, edges: Tensor) -> tuple[Tensor, Tensor]:
         points = gather(hidden, rare)

@@ -1,6 +1,7 @@
 """GAT and GraphSAGE on the static account graph, with the encoder's sizes, optimiser and schedule."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,8 @@ from torch_geometric.utils import remove_self_loops
 from benchmarks.papers.hops import Hops
 from benchmarks.papers.results import Floats, Rows
 from engine.detectors import ContrastiveSettings, Examples, Scale, gather, on_device
-from engine.detectors.contrastive.training import train_on_balanced_batches
+from engine.detectors.contrastive.training import adam, train_on_balanced_batches
+from engine.detectors.descent import Descent
 from engine.detectors.neural import seeded
 from engine.graph import Snapshots, Subgraphs
 
@@ -67,5 +69,6 @@ def fit_static(
                 network.train(training)(batch), is_fraud.float()
             )
 
-        train_on_balanced_batches(network, loss, examples, settings, seed)
+        descent = Descent(adam(network, settings), partial(loss, training=True))
+        train_on_balanced_batches(network, descent, partial(loss, training=False), examples, settings, seed)
     return lambda rows: network.eval()(torch.from_numpy(rows)).detach().numpy()

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from engine.detectors.contrastive.encoder import Encoded, Encoder, LookUp
+from engine.detectors.contrastive.encoder import Encoded, Encoder, LookUp, nodes_to_compute
 from engine.detectors.neural import gather
 
 
@@ -21,7 +21,7 @@ def level_rows(encoder: Encoder, graph: Any, number: int, accounts: slice, below
     for batch in torch.arange(accounts.start, accounts.stop, device=rows.device).split(
         encoder.batch_accounts
     ):
-        nodes = encoder.nodes_of(graph, batch)[0]
+        nodes = nodes_to_compute(graph, batch)[0]
         values = encoder.level(graph, number, nodes, None if below is None else _look_up(below))
         rows.index_copy_(0, nodes - accounts.start * graph.slices, values.half())
     return rows.to(graph.nodes.device)
@@ -35,13 +35,19 @@ def encode_from(encoder: Encoder, graph: Any, accounts: Tensor, below: Tensor) -
     return Encoded(*(torch.cat(parts) for parts in zip(*encoded, strict=True)))
 
 
-def embed_everyone(encoder: Encoder, graph: Any) -> Tensor:
-    """[accounts, units], for a graph whose levels fit in memory."""
-    count = len(graph.accounts)
-    level = level_rows(encoder, graph, 0, slice(0, count), None)
+def last_level(encoder: Encoder, graph: Any) -> Tensor:
+    """For a graph whose levels fit in the memory that it lives in."""
+    everyone = slice(0, len(graph.accounts))
+    level = level_rows(encoder, graph, 0, everyone, None)
     for number in range(1, encoder.settings.layers):
-        level = level_rows(encoder, graph, number, slice(0, count), level)
-    return encode_from(encoder, graph, torch.arange(count), level).embeddings
+        level = level_rows(encoder, graph, number, everyone, level)
+    return level
+
+
+def embed_everyone(encoder: Encoder, graph: Any) -> Tensor:
+    """[accounts, units]."""
+    everyone = torch.arange(len(graph.accounts), device=encoder.device)
+    return encode_from(encoder, graph, everyone, last_level(encoder, graph)).embeddings
 
 
 def _look_up(level: Tensor) -> LookUp:

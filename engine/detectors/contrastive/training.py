@@ -2,13 +2,15 @@
 
 import copy
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from engine.detectors.base import Examples
-from engine.detectors.contrastive.encoder import Encoder
+from engine.detectors.contrastive.encoder import Encoder, nodes_in_use
+from engine.detectors.descent import Descent, ReplayedDescent
 from engine.detectors.neural import on_device, seeded
 from engine.detectors.settings import ContrastiveSettings
 from engine.graph import Subgraphs
@@ -27,7 +29,8 @@ def triplet_total(embeddings: Tensor, margin: float) -> tuple[Tensor, Tensor]:
     reach = within + margin
     # The sum is linear in the distances once each one's triplets are counted, so no gradient needs the cube.
     with torch.no_grad():
-        informative = (reach[..., None] - across[:, :, None]).gt_(0)
+        informative = reach.new_empty(*reach.shape, across.shape[2])
+        torch.gt(reach[..., None], across[:, :, None], out=informative)
         informative.diagonal(dim1=1, dim2=2).zero_()
         as_positive, as_negative = informative.sum(dim=3), informative.sum(dim=2)
     return (as_positive * reach - as_negative * across).sum(), as_positive.sum()
@@ -51,29 +54,44 @@ def fit_encoder(
     device: str = "cpu",
     after_epoch: Callable[[], None] = lambda: None,
 ) -> Encoder:
-    noise = torch.Generator(device).manual_seed(seed)
     with seeded(seed):
         encoder = Encoder(
             settings, *(part.shape[-1] for part in (subgraphs.accounts, subgraphs.nodes, subgraphs.edges))
         )
     encoder.account_scale.fit(subgraphs.accounts[examples.rows, : encoder.account_width])
-    nodes = encoder.nodes_of(on_device(subgraphs), torch.from_numpy(examples.rows))[0].numpy()
+    nodes = nodes_in_use(on_device(subgraphs), torch.from_numpy(examples.rows))[0].numpy()
     encoder.node_scale.fit(subgraphs.nodes[nodes, : encoder.node_width])
     encoder, graph = encoder.to(device), on_device(subgraphs, device)
 
-    def loss(batch: Tensor, training: bool) -> Tensor:
-        if training:
-            return triplet_loss(encoder(graph, batch, noise=noise).embeddings, settings.margin)
+    def validation_loss(batch: Tensor) -> Tensor:
         # The mean over informative triplets stays near the margin however few are left; the sum falls.
         return triplet_total(encoder(graph, batch).embeddings, settings.margin)[0]
 
-    train_on_balanced_batches(encoder, loss, examples, settings, seed, after_epoch)
+    descent = encoder_descent(encoder, graph, seed)
+    train_on_balanced_batches(encoder, descent, validation_loss, examples, settings, seed, after_epoch)
     return encoder.eval()
+
+
+def encoder_descent(encoder: Encoder, graph: Any, seed: int) -> Descent:
+    """Takes batches of accounts."""
+    optimiser, noise = adam(encoder, encoder.settings), torch.Generator(encoder.device).manual_seed(seed)
+
+    def loss(batch: Tensor) -> Tensor:
+        return triplet_loss(encoder(graph, batch, noise=noise).embeddings, encoder.settings.margin)
+
+    return ReplayedDescent(optimiser, loss, noise) if graph.nodes.is_cuda else Descent(optimiser, loss)
+
+
+def adam(network: nn.Module, settings: ContrastiveSettings) -> torch.optim.Adam:
+    return torch.optim.Adam(
+        network.parameters(), settings.learning_rate, weight_decay=settings.weight_decay, fused=True
+    )
 
 
 def train_on_balanced_batches(
     network: nn.Module,
-    loss: Callable[[Tensor, bool], Tensor],
+    descent: Descent,
+    validation_loss: Callable[[Tensor], Tensor],
     examples: Examples,
     settings: ContrastiveSettings,
     seed: int,
@@ -81,7 +99,7 @@ def train_on_balanced_batches(
 ) -> None:
     """Leave the network as it was after its best epoch on examples held aside.
 
-    `loss` gets a batch of rows, half normal and then half fraud, and whether it is for training.
+    A batch holds rows, half normal and then half fraud.
     """
     random, device = np.random.default_rng(seed), next(network.parameters()).device
 
@@ -97,20 +115,15 @@ def train_on_balanced_batches(
     training = examples.where(~held) if enough else examples
     validation = draw(examples.where(held) if enough else examples, VALIDATION_BATCH)
 
-    optimiser = torch.optim.Adam(
-        network.parameters(), settings.learning_rate, weight_decay=settings.weight_decay, fused=True
-    )
-    scheduler = torch.optim.lr_scheduler.ReduceLROnPlateau(optimiser, factor=0.5, patience=1)
+    batches = min(settings.batches_per_epoch, len(training.rows) // settings.batch_size + 1)
+    scheduler = torch.optim.lr_scheduler.ReduceLROnPlateau(descent.optimiser, factor=0.5, patience=1)
     best_loss, best_weights = np.inf, network.state_dict()
     for _ in range(settings.epochs):
-        for _ in range(min(settings.batches_per_epoch, len(training.rows) // settings.batch_size + 1)):
-            optimiser.zero_grad()
-            loss(draw(training, settings.batch_size), True).backward()
-            optimiser.step()
+        descent.run(draw(training, settings.batch_size) for _ in range(batches))
         with torch.no_grad():
-            validation_loss = float(loss(validation, False))
-        scheduler.step(validation_loss)
-        if validation_loss < best_loss:
-            best_loss, best_weights = validation_loss, copy.deepcopy(network.state_dict())
+            loss = float(validation_loss(validation))
+        scheduler.step(loss)
+        if loss < best_loss:
+            best_loss, best_weights = loss, copy.deepcopy(network.state_dict())
         after_epoch()
     network.load_state_dict(best_weights)

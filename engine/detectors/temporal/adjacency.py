@@ -2,71 +2,80 @@
 
 from typing import Any, NamedTuple
 
+import scipy.sparse
 import torch
 from torch import Tensor
 from torch.nn import functional
-from torch_geometric.utils import cumsum
 
-from engine.detectors.neural import distinct, gather
+from engine.detectors.neural import distinct, gather, prefers_fixed_shapes
 
 
 class Adjacency(NamedTuple):
-    """Some rows of D^-1/2 (A + I) D^-1/2. Each row's first entry is its self-loop."""
+    """Some rows of D^-1/2 (A + I) D^-1/2. Each row is a bag of entries, of which the first is its self-loop.
+
+    With the residual path a row has a second bag, that holds only its own node, unweighted.
+    """
 
     nodes: Tensor  # [columns]: the nodes that these rows touch, ascending
-    starts: Tensor  # [rows]
-    owners: Tensor  # [entries]: the row
+    starts: Tensor  # [rows, bags of a row]
+    owners: Tensor  # [entries]: the bag
     columns: Tensor  # [entries]: into `nodes`
     weights: Tensor  # [entries]
 
     @classmethod
-    def of(cls, graph: Any, rows: Tensor) -> "Adjacency":
+    def of(cls, graph: Any, rows: Tensor, residual: bool = False) -> "Adjacency":
         """`graph` is `Snapshots` of tensors."""
         first_edges, degrees = _edges(graph, rows)
-        starts = cumsum(degrees)[:-1]
-        owners = torch.repeat_interleave(degrees)
-        members = gather(rows, owners)
-        # Edge `e` of these rows comes after its own row's self-loop and those of all rows before.
-        edges = torch.arange(len(owners) - len(rows), device=rows.device)
-        edge_owners = torch.repeat_interleave(degrees - 1)
-        entries = edges + edge_owners + 1
-        neighbours = gather(graph.neighbours, entries + gather(first_edges - starts - 1, edge_owners))
-        members.index_copy_(0, entries, neighbours.long())
-        nodes, columns = distinct(members)
-        weights = (gather(degrees, owners) * gather(_edges(graph, nodes)[1], columns)).rsqrt()
-        return cls(nodes, starts, owners, columns, weights)
+        sizes = torch.stack([degrees, torch.ones_like(degrees)], dim=1) if residual else degrees[:, None]
+        starts, owners = (
+            sizes.flatten().cumsum(0).view_as(sizes) - sizes,
+            torch.repeat_interleave(sizes.flatten()),
+        )
+        entry_rows = owners // sizes.shape[1]
+        edges = torch.arange(len(owners), device=rows.device) + gather(
+            first_edges - starts[:, 0] - 1, entry_rows
+        )
+        # A bag's first entry reads some other row's edge, and is then replaced by the row's own node.
+        count = len(graph.neighbours)
+        members = gather(graph.neighbours, edges.clamp_(0, count - 1)).long() if count else edges
+        nodes, columns = distinct(members.index_put_((starts,), rows[:, None]))
+        weights = (gather(degrees, entry_rows) * gather(_edges(graph, nodes)[1], columns)).rsqrt()
+        return cls(nodes, starts, owners, columns, weights.index_fill_(0, starts[:, 1:].flatten(), 1))
 
     @property
     def own_columns(self) -> Tensor:
-        return gather(self.columns, self.starts)
+        return gather(self.columns, self.starts[:, 0])
 
     def times(self, values: Tensor) -> Tensor:
-        """The product with `values`, which has a row for each of `nodes`."""
-        return _Product.apply(values, self)
+        """The product with `values`, which has a row for each of `nodes`. A row's bags lie side by side."""
+        if values.requires_grad and prefers_fixed_shapes(values):
+            terms = gather(values, self.columns) * self.weights[:, None]
+            bags = values.new_zeros(self.starts.numel(), values.shape[1]).index_add(0, self.owners, terms)
+        else:
+            bags = _Product.apply(values, self)
+        return bags.unflatten(0, self.starts.shape).flatten(1)
 
 
 class _Product(torch.autograd.Function):
-    """`embedding_bag` both ways: with the transposed matrix it is faster than its own gradient."""
+    """`embedding_bag` is quick, but its own gradient sorts the entries, which SciPy has no need to."""
 
     @staticmethod
     def forward(context: Any, values: Tensor, matrix: Adjacency) -> Tensor:
-        context.matrix = matrix
-        return _sum_rows(values, matrix.columns, matrix.starts, matrix.weights)
+        context.matrix, values = matrix, values.detach().contiguous()
+        return functional.embedding_bag(
+            matrix.columns, values, matrix.starts.flatten(), mode="sum", per_sample_weights=matrix.weights
+        )
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
         matrix = context.matrix
-        order = matrix.columns.argsort(stable=True)
-        starts = cumsum(torch.bincount(matrix.columns, minlength=len(matrix.nodes)))[:-1]
-        return _sum_rows(gradient, gather(matrix.owners, order), starts, gather(matrix.weights, order)), None
-
-
-def _sum_rows(values: Tensor, rows: Tensor, starts: Tensor, weights: Tensor) -> Tensor:
-    return functional.embedding_bag(
-        rows, values.detach().contiguous(), starts, mode="sum", per_sample_weights=weights
-    )
+        bounds = functional.pad(matrix.starts.flatten(), (0, 1), value=len(matrix.columns))
+        entries = tuple(each.numpy() for each in (matrix.weights, matrix.columns, bounds))
+        transposed = scipy.sparse.csc_array(entries, (len(matrix.nodes), len(gradient)))
+        return torch.from_numpy(transposed @ gradient.numpy()), None
 
 
 def _edges(graph: Any, nodes: Tensor) -> tuple[Tensor, Tensor]:
+    """Each node's first edge, and its degree with the self-loop."""
     first = gather(graph.edge_bounds, nodes)
-    return first, gather(graph.edge_bounds, nodes + 1) - first + 1
+    return first, gather(graph.edge_bounds[1:], nodes) - first + 1

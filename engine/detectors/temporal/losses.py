@@ -1,15 +1,17 @@
 """Balanced-BiEGCN's losses (equations 5 and 8-13). Each is taken per snapshot and summed over the window."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn import functional
-from torch_geometric.utils import scatter
 
 from engine.detectors.neural import gather
 from engine.detectors.settings import TemporalSettings
 from engine.detectors.temporal.adjacency import Adjacency
+from engine.detectors.temporal.lessons import Lesson, Targets
+from engine.detectors.temporal.network import BiEvolveGCN
 
 
 class Losses(NamedTuple):
@@ -26,35 +28,38 @@ class Losses(NamedTuple):
         )
 
 
-def classification_loss(logits: Tensor, is_fraud: Tensor, settings: TemporalSettings) -> Tensor:
+def lesson_losses(
+    network: BiEvolveGCN, lesson: Lesson, inputs: Callable[[Tensor], Tensor], noise: torch.Generator
+) -> Losses:
+    """`inputs` looks up nodes' scaled `aggregate_features`."""
+    embeddings = network.embed(lesson.reach, inputs(lesson.reach.adjacency.nodes))
+    anomalies, turned = lesson.anomalies, lesson.turned
+    adjacency = space = embeddings.new_zeros(())
+    if len(turned.rows):
+        made = network.generate(gather(anomalies.times(embeddings), turned.anomalies))
+        sources = gather(embeddings, turned.rows)
+        embeddings = embeddings.index_add(0, turned.rows, (made - sources) * (turned.shares > 0)[:, None])
+        # Equations 10 and 11.
+        affinities = affinity(anomalies._replace(weights=lesson.mean_weights), embeddings)
+        adjacency = (affinities @ lesson.contrasts).abs().sum()
+        distances = torch.linalg.vector_norm(made - noised(sources, network.settings, noise), dim=1)
+        space = distances @ turned.shares
+    logits = network.classify(gather(embeddings, lesson.labelled))
+    return Losses(classification_loss(logits, lesson.targets), adjacency, space)
+
+
+def classification_loss(logits: Tensor, targets: Targets) -> Tensor:
     """Equation 12, with the minus sign that the paper omits. As a mean it would drown in the other two."""
-    weights = torch.where(is_fraud, settings.fraud_weight, settings.normal_weight)
-    return functional.binary_cross_entropy_with_logits(logits, is_fraud.float(), weights, reduction="sum")
+    return functional.binary_cross_entropy_with_logits(logits, *targets, reduction="sum")
 
 
-def affinity(adjacency: Adjacency, embeddings: Tensor) -> Tensor:
+def affinity(averaging: Adjacency, embeddings: Tensor) -> Tensor:
     """Equations 8 and 9: each row's mean cosine similarity to its neighbours, itself among them."""
     # A cheaper `functional.normalize`; the floor bounds the gradient of a row that ReLU has emptied.
     directions = embeddings * torch.linalg.vector_norm(embeddings, dim=1, keepdim=True).clamp(min=1e-6) ** -1
-    counts = torch.bincount(adjacency.owners, minlength=len(adjacency.starts))
-    means = adjacency._replace(weights=1 / gather(counts, adjacency.owners)).times(directions)
-    return (means * gather(directions, adjacency.own_columns)).sum(dim=1)
-
-
-def adjacency_loss(affinities: Tensor, is_made: Tensor, own_steps: Tensor, steps: int) -> Tensor:
-    """Equation 10: the gap between synthetic and real anomalies' mean affinity, in steps that have both."""
-    kinds = 2 * own_steps + is_made
-    has_both = torch.bincount(kinds, minlength=2 * steps).view(steps, 2).all(dim=1)
-    real, made = scatter(affinities, kinds, 0, 2 * steps, "mean").view(steps, 2).T
-    return ((real - made).abs() * has_both).sum()
+    return (averaging.times(directions) * gather(directions, averaging.own_columns)).sum(dim=1)
 
 
 def noised(embeddings: Tensor, settings: TemporalSettings, noise: torch.Generator) -> Tensor:
     """Equation 5. The paper writes sigma squared but tunes sigma; here sigma is the standard deviation."""
-    draws = torch.randn(embeddings.shape, generator=noise, device=embeddings.device)
-    return embeddings + draws * settings.sigma + settings.mu
-
-
-def space_loss(made: Tensor, sources: Tensor, made_steps: Tensor, steps: int) -> Tensor:
-    """Equation 11: the mean distance from each synthetic anomaly to its noised source."""
-    return scatter(torch.linalg.vector_norm(made - sources, dim=1), made_steps, 0, steps, "mean").sum()
+    return embeddings + torch.empty_like(embeddings).normal_(settings.mu, settings.sigma, generator=noise)

@@ -1,12 +1,11 @@
 """Bi-EvolveGCN with its generator and classifier (Balanced-BiEGCN, equations 1-4, 6 and 7)."""
 
-from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from engine.detectors.neural import Network, Standardise, gather
+from engine.detectors.neural import Network, Standardise, gather, prefers_fixed_shapes
 from engine.detectors.settings import TemporalSettings
 from engine.detectors.temporal.adjacency import Adjacency
 
@@ -40,11 +39,28 @@ def evolve(directions: Any, steps: int) -> Tensor:
     evolved = []
     for _ in range(steps):
         admit, keep, new, show = torch.baddbmm(gate_biases, gate_weights, weights).chunk(4, dim=1)
-        memory = keep.sigmoid() * memory + admit.sigmoid() * new.tanh()
+        memory = torch.addcmul(keep.sigmoid() * memory, admit.sigmoid(), new.tanh())
         weights = show.sigmoid() * memory.tanh()
         evolved.append(weights)
     forward, *backward = torch.stack(evolved, dim=1)
     return torch.stack([forward, *(each.flip(0) for each in backward)]).mT
+
+
+class Reach(NamedTuple):
+    """Some nodes of a window with their neighbours, and the position of each one's snapshot in the window."""
+
+    adjacency: Adjacency
+    positions: Tensor  # of the rows
+    reached_positions: Tensor  # of `adjacency.nodes`
+
+    @classmethod
+    def of(cls, graph: Any, nodes: Tensor, last_step: int, settings: TemporalSettings) -> "Reach":
+        adjacency = Adjacency.of(graph, nodes, settings.residual)
+        later_steps = torch.arange(last_step - settings.window + 2, last_step + 1, device=nodes.device)
+        bounds = gather(graph.step_bounds, later_steps.clamp(min=0))
+        return cls(
+            adjacency, *(torch.bucketize(each, bounds, right=True) for each in (nodes, adjacency.nodes))
+        )
 
 
 class BiEvolveGCN(Network):
@@ -85,30 +101,19 @@ class BiEvolveGCN(Network):
 
     def aggregate_features(self, graph: Any, nodes: Tensor) -> Tensor:
         """The first layer's A X, which no weight touches and so can be computed once."""
-        adjacency = Adjacency.of(graph, nodes)
-        return self.mix(adjacency, gather(graph.features, adjacency.nodes).float())
+        adjacency = Adjacency.of(graph, nodes, self.settings.residual)
+        return adjacency.times(gather(graph.features, adjacency.nodes).float())
 
-    def forward(
-        self, graph: Any, nodes: Tensor, last_step: int, inputs: Callable[[Tensor], Tensor] | None = None
-    ) -> Tensor:
-        """Equations 2 and 3 for nodes of the window that ends with `last_step`: [nodes, directions * units].
+    def forward(self, graph: Any, nodes: Tensor, last_step: int) -> Tensor:
+        """The embeddings [nodes, directions * units] of nodes of the window that ends with `last_step`."""
+        reach = Reach.of(graph, nodes, last_step, self.settings)
+        return self.embed(reach, self.scale(self.aggregate_features(graph, reach.adjacency.nodes)))
 
-        `inputs` looks up scaled `aggregate_features` that were computed ahead.
-        """
-        steps = torch.arange(last_step - self.settings.window + 1, last_step + 2, device=nodes.device)
-        bounds = gather(graph.step_bounds, steps.clamp(min=0))
-
-        def convolve(values: Tensor, rows: Tensor, weights: Tensor, bias: Tensor) -> Tensor:
-            snapshots = values.split(torch.searchsorted(rows, bounds).diff().tolist())
-            products = [each @ matrix for each, matrix in zip(snapshots, weights, strict=True)]
-            return torch.cat(products).add_(bias).relu_()
-
-        (first, second), adjacency = self.weights(), Adjacency.of(graph, nodes)
-        features = (
-            inputs(adjacency.nodes) if inputs else self.scale(self.aggregate_features(graph, adjacency.nodes))
-        )
-        hidden = convolve(features, adjacency.nodes, first, self.biases[0])
-        return convolve(self.mix(adjacency, hidden), nodes, second, self.biases[1])
+    def embed(self, reach: Reach, inputs: Tensor) -> Tensor:
+        """Equations 2 and 3, from the scaled `aggregate_features` of the nodes in reach."""
+        first, second = self.weights()
+        hidden = _convolve(inputs, reach.reached_positions, first, self.biases[0])
+        return _convolve(reach.adjacency.times(hidden), reach.positions, second, self.biases[1])
 
     def generate(self, neighbourhoods: Tensor) -> Tensor:
         """Equation 6: a synthetic anomaly for each row of equation 4, the adjacency times the embeddings."""
@@ -119,11 +124,13 @@ class BiEvolveGCN(Network):
         """Equation 7, as the log-odds of fraud."""
         return self.classifier(embeddings).squeeze(1)
 
-    def mix(self, adjacency: Adjacency, values: Tensor) -> Tensor:
-        """A layer's input: the adjacency times `values`, and on the residual path each row's own values."""
-        mixed = adjacency.times(values)
-        return (
-            torch.cat([mixed, gather(values, adjacency.own_columns)], dim=1)
-            if self.settings.residual
-            else mixed
-        )
+
+def _convolve(values: Tensor, positions: Tensor, weights: Tensor, bias: Tensor) -> Tensor:
+    """Each row times the matrix of its position in the window."""
+    if prefers_fixed_shapes(values):
+        every = (values @ weights.transpose(0, 1).flatten(1)).unflatten(1, (len(weights), -1))
+        products = every.take_along_dim(positions[:, None, None], dim=1)[:, 0]
+    else:
+        snapshots = values.split(torch.bincount(positions, minlength=len(weights)).tolist())
+        products = torch.cat([each @ matrix for each, matrix in zip(snapshots, weights, strict=True)])
+    return products.add_(bias).relu_()

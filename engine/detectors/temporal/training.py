@@ -1,67 +1,22 @@
 """Training Balanced-BiEGCN on random windows of snapshots."""
 
 from collections.abc import Callable
+from itertools import islice
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from engine.detectors.base import Examples
-from engine.detectors.neural import distinct, gather, on_device, seeded
-from engine.detectors.settings import TemporalSettings
+from engine.detectors.descent import Descent, ReplayedDescent
+from engine.detectors.neural import gather, on_device, seeded
+from engine.detectors.settings import WINDOWS_PER_EPOCH, TemporalSettings
 from engine.detectors.temporal.adjacency import Adjacency
-from engine.detectors.temporal.losses import (
-    Losses,
-    adjacency_loss,
-    affinity,
-    classification_loss,
-    noised,
-    space_loss,
-)
+from engine.detectors.temporal.lessons import Lesson
+from engine.detectors.temporal.losses import lesson_losses
 from engine.detectors.temporal.network import BiEvolveGCN
 from engine.detectors.temporal.sampling import draw_windows, labelled_nodes
 from engine.graph import Snapshots
-
-_REPORT_EVERY = 25
-
-
-def window_losses(
-    network: BiEvolveGCN,
-    graph: Any,
-    last_step: int,
-    nodes: Tensor,
-    is_fraud: Tensor,
-    is_turned: Tensor,
-    noise: torch.Generator,
-    inputs: Callable[[Tensor], Tensor] | None = None,
-) -> Losses:
-    """The losses over labelled `nodes` of one window. The generator turns the normal ones in `is_turned`."""
-    settings = network.settings
-    if not is_turned.any():
-        logits = network.classify(network(graph, nodes, last_step, inputs))
-        return Losses(
-            classification_loss(logits, is_fraud, settings), logits.new_zeros(()), logits.new_zeros(())
-        )
-
-    # Only the anomalies, real and synthetic, need their neighbours' embeddings too.
-    is_anomaly = is_fraud | is_turned
-    anomalies, is_made = Adjacency.of(graph, nodes[is_anomaly]), is_turned[is_anomaly]
-    needed, places = distinct(torch.cat([nodes, anomalies.nodes]))
-    own, around = places.split([len(nodes), len(anomalies.nodes)])
-    anomalies, turned = (
-        anomalies._replace(nodes=needed, columns=gather(around, anomalies.columns)),
-        own[is_turned],
-    )
-    embeddings = network(graph, needed, last_step, inputs)
-    made = network.generate(anomalies.times(embeddings)[is_made])
-    replaced = embeddings.index_copy(0, turned, made)
-
-    steps = torch.searchsorted(graph.step_bounds.to(nodes.device), nodes[is_anomaly], right=True) - 1
-    return Losses(
-        classification_loss(network.classify(gather(replaced, own)), is_anomaly, settings),
-        adjacency_loss(affinity(anomalies, replaced), is_made, steps, last_step + 1),
-        space_loss(made, noised(gather(embeddings, turned), settings, noise), steps[is_made], last_step + 1),
-    )
 
 
 def first_layer_inputs(network: BiEvolveGCN, graph: Any, labelled: Tensor) -> Callable[[Tensor], Tensor]:
@@ -73,6 +28,19 @@ def first_layer_inputs(network: BiEvolveGCN, graph: Any, labelled: Tensor) -> Ca
     network.scale.fit(gather(aggregated, places[labelled]).cpu().numpy())
     scaled = network.scale(aggregated)
     return lambda nodes: gather(scaled, gather(places, nodes))
+
+
+def temporal_descent(network: BiEvolveGCN, inputs: Callable[[Tensor], Tensor], seed: int) -> Descent:
+    """Takes `Lesson`s."""
+    settings, noise = network.settings, torch.Generator(network.device).manual_seed(seed)
+    optimiser = torch.optim.Adam(network.parameters(), settings.learning_rate, fused=True)
+
+    def loss(lesson: Lesson) -> Tensor:
+        return lesson_losses(network, lesson, inputs, noise).total(settings)
+
+    return (
+        Descent(optimiser, loss) if network.device.type == "cpu" else ReplayedDescent(optimiser, loss, noise)
+    )
 
 
 def fit_temporal(
@@ -87,15 +55,13 @@ def fit_temporal(
     with seeded(seed):
         network = BiEvolveGCN(settings, snapshots.features.shape[1])
     network, graph = network.to(device), on_device(snapshots, device)
-    labelled, noise = labelled_nodes(snapshots, examples), torch.Generator(device).manual_seed(seed)
+    labelled = labelled_nodes(snapshots, examples)
     inputs = first_layer_inputs(network, graph, torch.as_tensor(labelled.rows, device=device))
-    optimiser = torch.optim.Adam(network.parameters(), settings.learning_rate, fused=True)
-    for iteration, window in enumerate(draw_windows(snapshots, labelled, settings, seed, device), 1):
-        optimiser.zero_grad()
-        window_losses(network, graph, *window, noise, inputs).total(settings).backward()
-        optimiser.step()
-        if iteration % _REPORT_EVERY == 0:
-            after_epoch()
+    descent = temporal_descent(network, inputs, seed)
+    windows = draw_windows(snapshots, labelled, settings, seed, device)
+    for _ in range(settings.epochs):
+        descent.run(Lesson.of(graph, window, settings) for window in islice(windows, WINDOWS_PER_EPOCH))
+        after_epoch()
     return network.eval()
 
 
