@@ -55,7 +55,7 @@ def prices(
     ] = None,
     endpoint: Annotated[str | None, typer.Option(metavar="URL", help="A CoinGecko API.")] = None,
 ) -> None:
-    """Fetch USD prices from CoinGecko, by default for every well-known asset in the workspace.
+    """Fetch USD prices from CoinGecko. By default, of every well-known asset in the workspace.
 
     The key is read from COINGECKO_API_KEY or COINGECKO_PRO_API_KEY.
     """

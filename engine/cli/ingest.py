@@ -36,7 +36,10 @@ def ingest(
     encoding: Annotated[str, typer.Option(metavar="NAME", help="Of text files.")] = "utf-8",
     scheduler: SchedulerOption = None,
 ) -> None:
-    """Add transfers, labels and prices to a workspace, making it if need be."""
+    """Add files to a workspace, making it if need be.
+
+    They may hold transfers, labels, tags or prices, and are recognised by their columns.
+    """
     import engine.ingest
 
     options = engine.ingest.Options(
@@ -72,7 +75,7 @@ def elliptic(
         str | None, typer.Option("--url", metavar="URL", help="A mirror of the zip files.")
     ] = None,
 ) -> None:
-    """Download the Elliptic data set through torch-geometric, and ingest it."""
+    """Download the Elliptic data set, and ingest it."""
     from engine.home import home_folder
     from engine.ingest import download_elliptic
 

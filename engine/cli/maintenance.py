@@ -22,7 +22,7 @@ def backup(
 
 
 def check(workspace: WorkspaceArgument) -> None:
-    """Read every file of a workspace, and name those that are damaged."""
+    """Read every file of a workspace, and name the damaged ones."""
     import engine.store
 
     with progress_bar() as progress:

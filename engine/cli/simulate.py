@@ -14,7 +14,7 @@ def simulate(
     transfers: Annotated[int, typer.Option(help="How many transfers.")] = 40_000,
     seed: Annotated[int, typer.Option(help="The same seed gives the same files.")] = 0,
 ) -> None:
-    """Write a simulated WAX-like economy: transfers, labels, buy offers and tags."""
+    """Write a simulated WAX-like economy. It has transfers, labels, buy offers and tags."""
     import engine.simulate
 
     with progress_bar() as progress:

@@ -35,7 +35,7 @@ def trace(
         ),
     ] = None,
 ) -> None:
-    """Follow an account's funds and write every transfer that carried them."""
+    """Follow an account's funds. Writes every transfer that carried them."""
     from engine import investigate, wording
     from engine.ingest import normalise_account
 

@@ -50,7 +50,9 @@ def ingest(
     for asset, path in prices.items() if isinstance(prices, Mapping) else prices:
         sources += find_sources(path, "prices", asset)
     if not sources and coverage is None:
-        raise LedgerhoundError("Nothing to ingest. Name a file or folder, --labels or --prices.")
+        raise LedgerhoundError(
+            "Nothing to ingest. After the workspace, name a file or folder, --labels or --prices."
+        )
     graph_files, sources = separate(sources)
     with Workspace.creating(workspace) as opened, opened.change() as change:
         before = change.manifest

@@ -30,6 +30,8 @@ from engine.store.schema import TABLES, TRANSFERS, conform
 from engine.store.spill import Spill, in_chunks, spill
 from engine.workers import thread_count, workers
 
+_SORTING = "Sorting transfers by account"
+
 
 class Change:
     """Get one from `Workspace.change()`."""
@@ -82,9 +84,10 @@ class Change:
             expected = self.manifest.counts["transfers"] + sum(each.transfers for each in spills)
             bits = max(self.manifest.partition_bits, partition_bits(expected))
             merged = []
+            progress(_SORTING, 0)
             for partition in pool.map(Merge(self.folder, self.manifest, bits, spills), range(1 << bits)):
                 merged.append(partition)
-                progress("Sorting transfers by account", len(merged) / (1 << bits))
+                progress(_SORTING, len(merged) / (1 << bits))
         added = sum((Counter(partition.added) for partition in merged), Counter[int]())
         twins = pd.concat(partition.twins for partition in merged).drop_duplicates("bare")
         if added or twins.was_stored.any():

@@ -42,7 +42,9 @@ class Workspace:
         root = _root_of(path)
         if not (root / MANIFEST_NAME).exists():
             if root.is_file() or any(file.name != MANIFEST_NAME for file in root.glob("[!.]*")):
-                raise LedgerhoundError(f"{root} has no {MANIFEST_NAME} and is not empty. Name a new folder.")
+                raise LedgerhoundError(
+                    f"{root} is not empty, and has no {MANIFEST_NAME} as a workspace would. Name a new folder."
+                )
             root.mkdir(parents=True, exist_ok=True)
             with cls(root).lock("write", WRITER_WAIT_SECONDS):
                 if not (root / MANIFEST_NAME).exists():
