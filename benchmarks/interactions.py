@@ -1,7 +1,8 @@
 """How long browsing takes: `python -m benchmarks.interactions WORKSPACE [--browser]`.
 
-Each account is asked about once, after one other has paid for imports and first reads. The accounts are the
-queue's first, some drawn at random, and the largest hubs. Nothing in the workspace is changed.
+The accounts are the queue's first, some drawn at random, the three largest hubs and the one nearest to a
+million transfers. Each interaction goes through all of them in turn, so none finds a history that another has
+just read. Nothing in the workspace is changed.
 """
 
 import shutil
@@ -23,6 +24,7 @@ from engine.store import Workspace
 
 PAGE_ROWS = 25
 HUBS = 3
+MILLION = 1_000_000
 PATIENCE_MS = 60_000
 
 Interactions = dict[str, Callable[[str], object]]
@@ -46,11 +48,13 @@ def sample(workspace: Workspace, each: int, seed: int) -> dict[str, str]:
     """Account to kind. The first is for warming up."""
     accounts = workspace.ledger().accounts
     transfers = accounts["sent"].to_numpy() + accounts["received"].to_numpy()
-    hubs = accounts["account"].take(np.argsort(-transfers, kind="stable")[:HUBS]).to_pylist()
+    largest = np.argsort(-transfers, kind="stable")[:HUBS]
+    hubs = dict.fromkeys(largest, "largest hubs") | {abs(transfers - MILLION).argmin(): "nearest a million"}
     drawn = np.random.default_rng(seed).integers(len(accounts), size=each)
     kinds = dict.fromkeys(investigate.review_queue(workspace).accounts(limit=each + 1), "top")
     kinds |= dict.fromkeys(accounts["account"].take(drawn).to_pylist(), "random")
-    return kinds | dict.fromkeys(hubs[1:], "hub") | {hubs[0]: "largest hub"}
+    print("Hubs:", ", ".join(f"{transfers[row]:,}" for row in hubs), "transfers")
+    return kinds | {accounts["account"][row].as_py(): kind for row, kind in hubs.items()}
 
 
 def in_the_engine(workspace: Workspace, accounts: list[str]) -> Interactions:
@@ -64,12 +68,16 @@ def in_the_engine(workspace: Workspace, accounts: list[str]) -> Interactions:
         investigate.summarise(workspace, shown)
 
     def search(account: str) -> None:
-        investigate.summarise(workspace, investigate.search(workspace, _prefix(account)).accounts[:PAGE_ROWS])
+        investigate.summarise(workspace, investigate.search(workspace, _prefix(account)).accounts)
 
-    def account_page(account: str) -> None:
-        investigate.summarise(workspace, [account])
+    def header(account: str) -> None:
+        investigate.standing(workspace).describe([account])
+        investigate.summarise(workspace, [account], sum_hubs=True)
         investigate.services(workspace, [account])
         investigate.review_queue(workspace).neighbours(account)
+
+    def account_page(account: str) -> None:
+        header(account)
         investigate.explain_account(workspace, account)
         investigate.red_flags(workspace, account)
         investigate.activity(workspace, account)
@@ -78,12 +86,20 @@ def in_the_engine(workspace: Workspace, accounts: list[str]) -> Interactions:
         investigate.score_by_period(workspace, account)
 
     def ego_graph(account: str) -> None:
+        header(account)
+        investigate.assets_moved(workspace, account)
         view = investigate.GraphView((account,))
         investigate.time_slices(workspace, view)
         investigate.draw_graph(investigate.ego_graph(workspace, view))
 
     def trace_hop(account: str) -> None:
-        investigate.trace(workspace, account, hops=1, breadth=investigate.BROWSING_BREADTH)
+        asset = next(iter(investigate.starting_assets(workspace, account)), None)
+        found = investigate.trace(
+            workspace, account, hops=1, asset=asset, breadth=investigate.BROWSING_BREADTH
+        )
+        if not found.empty:
+            _ = found.started, found.totals
+            found.state.describe(investigate.flows(found).nodes.account.dropna().unique())
 
     return {
         "queue": queue,
@@ -134,8 +150,8 @@ def _prefix(account: str) -> str:
 def measure(interactions: Interactions, kinds: dict[str, str]) -> pd.DataFrame:
     """Milliseconds, with a row for each interaction."""
     rows = []
-    for number, (account, kind) in enumerate(kinds.items()):
-        for name, interact in interactions.items():
+    for name, interact in interactions.items():
+        for number, (account, kind) in enumerate(kinds.items()):
             start = time.perf_counter()
             interact(account)
             rows.append((name, kind if number else "first", 1000 * (time.perf_counter() - start)))
@@ -143,7 +159,7 @@ def measure(interactions: Interactions, kinds: dict[str, str]) -> pd.DataFrame:
     warm = times[times.kind != "first"].groupby("interaction").ms
     worst = times.pivot_table("ms", "interaction", "kind", "max").add_prefix("worst ")
     table = pd.concat([warm.median().rename("median"), warm.quantile(0.95).rename("p95"), worst], axis=1)
-    names = {"worst first": "first", "worst largest hub": "largest hub"}
+    names = {"worst first": "first", "worst nearest a million": "nearest a million"}
     return table.loc[list(interactions)].rename(columns=names).round().astype(int)
 
 
@@ -156,6 +172,9 @@ def main(
     opened = Workspace.open(workspace)
     kinds, info = sample(opened, each, seed), opened.info()
     print(f"{info['transfers']:,} transfers, {info['accounts']:,} accounts; {len(kinds) - 1} sampled")
+    start = time.perf_counter()
+    investigate.warm_up(opened)
+    print(f"Warmed up in {time.perf_counter() - start:.1f} s, as the dashboard does when it starts")
     print("\nIn the engine, ms", measure(in_the_engine(opened, list(kinds)), kinds).to_string(), sep="\n")
     if browser:
         with in_chromium(opened, list(kinds)) as interactions:

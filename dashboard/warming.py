@@ -17,16 +17,10 @@ def warm_up_in_background() -> None:
 
 
 def _warm_up() -> None:
-    """Import the charts and models, and load the compiled kernels by explaining one account."""
     first_page_shown.wait(FIRST_PAGE_WAIT_SECONDS)
     from engine.errors import LedgerhoundError
-    from engine.investigate import explain_account, red_flags, review_queue
-    from engine.store import Workspace
+    from engine.investigate import warm_up
 
     import_module("plotly.graph_objects").Figure().add_bar().add_scatter().to_json()
     with suppress(LedgerhoundError, OSError):  # The pages say what is wrong with a workspace.
-        workspace = Workspace.open(launched_workspace())
-        if workspace.latest_run():
-            for account in review_queue(workspace).accounts(limit=1):
-                explain_account(workspace, account)
-                red_flags(workspace, account)
+        warm_up(launched_workspace())

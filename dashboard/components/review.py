@@ -23,7 +23,8 @@ def account_columns(**link: Any) -> dict[str, Any]:
     """For the rows of `summarise`. `link` goes into the URL of the account's page."""
     activity = {
         "at_stake": tables.amount_column(
-            "Value at stake", "The payments that it received, less dust and spam."
+            "Value at stake",
+            "The payments that it received, less dust and spam. A hub's are only counted.",
         ),
         "last_seen": tables.time_column("Last active"),
     }

@@ -24,14 +24,14 @@ _ORDERS: tuple[Order, ...] = get_args(Order)
 
 
 def transfer_filter(assets: pd.DataFrame, first: pd.Timestamp, last: pd.Timestamp) -> TransferFilter:
-    """`assets` are the rows of `asset_flows` to choose from."""
+    """`assets` are the rows of `assets_moved` to choose from."""
     bound: dict[str, Any] = {"bind": "query-params"}
     dates = st.date_input(
         "Dates (UTC)", [], first.date(), last.date(), key="days", format="YYYY-MM-DD", width=235, **bound
     )
     chosen = st.multiselect("Assets", assets.asset, key="assets", placeholder="All", **bound)
     names = chosen or assets.asset[~assets.is_spam].tolist()
-    in_usd = len(names) != 1 and bool(assets[["received_usd", "sent_usd"]].notna().any(axis=None))
+    in_usd = len(names) != 1 and bool(assets.is_priced.any())
     unit = "USD" if in_usd else plain(wording.short(names[0])) if len(names) == 1 else "units"
     least = st.number_input(
         f"At least ({unit})",

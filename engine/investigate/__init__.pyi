@@ -2,6 +2,7 @@ from .accounts import Counterparties as Counterparties
 from .accounts import Coverage as Coverage
 from .accounts import activity as activity
 from .accounts import asset_flows as asset_flows
+from .accounts import assets_moved as assets_moved
 from .accounts import counterparties as counterparties
 from .accounts import coverage as coverage
 from .accounts import given_features as given_features
@@ -67,6 +68,7 @@ from .spreadsheet import csv_bytes as csv_bytes
 from .spreadsheet import write_csv as write_csv
 from .standings import Standing as Standing
 from .standings import standing as standing
+from .summaries import summarise as summarise
 from .transfers import Order as Order
 from .transfers import Selection as Selection
 from .transfers import TransferFilter as TransferFilter
@@ -79,4 +81,4 @@ from .triage import Queue as Queue
 from .triage import QueueFilter as QueueFilter
 from .triage import queue_counts as queue_counts
 from .triage import review_queue as review_queue
-from .triage import summarise as summarise
+from .warming import warm_up as warm_up

@@ -7,11 +7,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from engine.investigate.arrays import largest_first
+from engine.investigate.legs import brief_legs
 from engine.investigate.parties.histories import collected
-from engine.investigate.sizes import asset_totals, group_totals, sizes
+from engine.investigate.sizes import asset_totals, counterparty_sizes, group_totals
 from engine.investigate.standings import standing
-from engine.investigate.transfers import PAYMENTS, TransferFilter, brief_legs, largest_first
-from engine.store import Ledger, Workspace, WorkspaceLike, key_of, keys_of, latest_training
+from engine.investigate.transfers import PAYMENTS, TransferFilter
+from engine.store import Workspace, WorkspaceLike, is_among, key_of, keys_of, latest_training
 
 ROUNDING_SHARE = 1e-9
 _PERIODS = {"minute": "m", "hour": "h", "day": "D", "week": "W", "month": "M", "year": "Y"}
@@ -78,31 +80,40 @@ def asset_flows(workspace: WorkspaceLike, account: str) -> pd.DataFrame:
     ).reset_index(drop=True)
 
 
+def assets_moved(workspace: WorkspaceLike, account: str) -> pd.DataFrame:
+    """What a filter can offer, commonest first: asset, is_spam, is_priced (if any transfer of it is)."""
+    ledger = Workspace.open(workspace).ledger()
+    legs = brief_legs(ledger, key_of(account))
+    rows, assets = ledger.asset_rows(legs["asset"].to_numpy()), ledger.assets
+    is_priced = np.zeros(len(assets), bool)
+    is_priced[rows[legs["value_usd"].is_valid().to_numpy()]] = True
+    counts = np.bincount(rows, minlength=len(assets))
+    moved = pd.DataFrame({"asset": assets.name, "is_spam": assets.is_spam, "is_priced": is_priced})
+    return moved.iloc[largest_first(counts, int(np.count_nonzero(counts)))].reset_index(drop=True)
+
+
 def counterparties(
     workspace: WorkspaceLike, account: str, only: TransferFilter = PAYMENTS, limit: int = 100
 ) -> Counterparties:
     """Those that moved most with the account. Give the filter a `direction` for senders or receivers."""
     ledger = Workspace.open(workspace).ledger()
-    legs, _ = only.split(ledger, brief_legs(ledger, key_of(account)))
-    others, size = counterparty_sizes(ledger, legs)
-    chosen = pa.array(others[largest_first(size, limit)])
-    shown = legs.filter(pc.is_in(legs["counterparty"], chosen))
+    legs = brief_legs(ledger, key_of(account))
+    passed = only.passes(ledger, legs)
+    others, size = counterparty_sizes(ledger, legs, passed)
+    shown = legs.filter(
+        passed & is_among(legs["counterparty"].to_numpy(), others[largest_first(size, limit)])
+    )
     largest = group_totals(asset_totals(ledger, shown, ["counterparty"]), ["counterparty"])
     names = ledger.names(largest.pop("counterparty").to_numpy()).to_pandas()
     return Counterparties(largest.assign(account=names), len(others))
 
 
-def counterparty_sizes(ledger: Ledger, legs: pa.Table) -> tuple[np.ndarray, np.ndarray]:
-    """Each counterparty's key, and the summed `sizes` of the legs with it."""
-    positions, others = pd.factorize(legs["counterparty"].to_numpy())
-    return others, np.bincount(positions, sizes(ledger, legs), len(others))
-
-
 def activity(workspace: WorkspaceLike, account: str, most_periods: int = 90) -> tuple[str, pd.DataFrame]:
     """The name of a period, such as "day", and the payments in each: start, received, sent."""
     ledger = Workspace.open(workspace).ledger()
-    legs, _ = PAYMENTS.split(ledger, brief_legs(ledger, key_of(account)))
-    times, outgoing = legs["timestamp"].to_numpy(), legs["outgoing"].to_numpy()
+    legs = brief_legs(ledger, key_of(account))
+    paid = PAYMENTS.passes(ledger, legs)
+    times, outgoing = legs["timestamp"].to_numpy()[paid], legs["outgoing"].to_numpy()[paid]
     if len(times) == 0:
         return "day", pd.DataFrame(columns=["start", "received", "sent"])
     ends = {name: times[[0, -1]].astype(f"M8[{unit}]") for name, unit in _PERIODS.items()}
@@ -110,7 +121,7 @@ def activity(workspace: WorkspaceLike, account: str, most_periods: int = 90) -> 
     first, last = ends[period]
     bounds = np.arange(first, last + 2).astype(times.dtype)
     rows = np.searchsorted(times, bounds)
-    sent = np.diff(np.append(0, np.cumsum(outgoing))[rows])
+    sent = np.diff(np.searchsorted(np.flatnonzero(outgoing), rows))
     return period, pd.DataFrame({"start": bounds[:-1], "received": np.diff(rows) - sent, "sent": sent})
 
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
-from engine.investigate.transfers import largest_first
+from engine.investigate.arrays import largest_first
 from engine.store import Run
 
 COMPARED_TOP = 100

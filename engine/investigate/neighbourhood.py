@@ -8,12 +8,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from engine.investigate.accounts import counterparty_sizes
+from engine.investigate.arrays import Floats, Mask, largest_first
+from engine.investigate.legs import brief_legs
 from engine.investigate.parties.services import services
-from engine.investigate.sizes import asset_totals, group_totals
+from engine.investigate.sizes import asset_totals, counterparty_sizes, group_totals
 from engine.investigate.standings import Standing, standing
-from engine.investigate.transfers import PAYMENTS, TransferFilter, brief_legs, largest_first
-from engine.store import WorkspaceLike, key_of, keys_of
+from engine.investigate.transfers import PAYMENTS, TransferFilter
+from engine.store import Keys, WorkspaceLike, is_among, key_of, keys_of
 
 BREADTHS = (7, 2, 1)
 """How many counterparties a side shows at each hop. Expanding an account adds as many as the first."""
@@ -54,13 +55,19 @@ class _Side(NamedTuple):
     outgoing: bool
 
 
+class _Opened(NamedTuple):
+    legs: pa.Table  # all of the account's
+    chosen: Mask  # those on this side that pass the filter
+    others: Keys
+    sizes: Floats  # for each of `others`
+
+
 @dataclass
 class _Explorer:
     state: Standing
     only: TransferFilter
     placed: dict[int, tuple[int, int]] = field(default_factory=dict)  # key to anchor and side
-    opened: dict[_Side, pa.Table] = field(default_factory=dict)
-    ranked: dict[_Side, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict)
+    opened: dict[_Side, _Opened] = field(default_factory=dict)
     hidden: dict[str, list[np.ndarray]] = field(default_factory=dict)  # transfer ids, by cause
 
     def open(self, sides: list[_Side], breadth: int) -> list[_Side]:
@@ -79,9 +86,10 @@ class _Explorer:
 
     def drawn_legs(self) -> pa.Table:
         """The transfers between placed accounts, each once, with `sender` and `receiver` keys."""
-        drawn = pa.array(list(self.placed), pa.int64())
-        tables = [brief_legs(self.state.ledger)]
-        tables += [legs.filter(pc.is_in(legs["counterparty"], drawn)) for legs in self.opened.values()]
+        drawn, tables = np.array(list(self.placed), np.int64), [brief_legs(self.state.ledger)]
+        for legs, chosen, *_ in self.opened.values():
+            if chosen.any():
+                tables.append(legs.filter(chosen & is_among(legs["counterparty"].to_numpy(), drawn)))
         legs = pa.concat_tables(tables)
         legs = legs.filter(~pd.Index(legs["id"].to_numpy()).duplicated())
         own, other, outgoing = legs["account"], legs["counterparty"], legs["outgoing"]
@@ -90,33 +98,29 @@ class _Explorer:
 
     def left_out(self, outgoing: bool) -> pd.Series:
         counts = {
-            side.key: int((~pd.Index(others).isin(list(self.placed))).sum())
-            for side, (others, _) in self.ranked.items()
+            side.key: int((~pd.Index(opened.others).isin(list(self.placed))).sum())
+            for side, opened in self.opened.items()
             if side.outgoing == outgoing
         }
         return pd.Series(counts, dtype="Int64")
 
     def _largest(self, side: _Side, count: int) -> dict[int, float]:
-        others, size = self.ranked[side]
-        rows = largest_first(size, count)
-        return dict(zip(others[rows].tolist(), size[rows].tolist(), strict=True))
+        opened = self.opened[side]
+        rows = largest_first(opened.sizes, count)
+        return dict(zip(opened.others[rows].tolist(), opened.sizes[rows].tolist(), strict=True))
 
     def _read(self, sides: list[_Side]) -> None:
         ledger = self.state.ledger
         legs = brief_legs(ledger, *sorted({side.key for side in sides}))
-        passed, hidden = self.only.split(ledger, legs)
-        accounts, outgoing = legs["account"].to_numpy(), legs["outgoing"].to_numpy()
-        ids, passed_accounts = legs["id"].to_numpy(), passed["account"].to_numpy()
-        looked_at = np.zeros(len(legs), bool)
+        passed, hidden = self.only.sort_out(ledger, legs)
+        accounts, outgoing, ids = (legs[name].to_numpy() for name in ("account", "outgoing", "id"))
         for side in sides:
             rows = slice(*np.searchsorted(accounts, [side.key, side.key + 1]))
-            looked_at[rows] |= outgoing[rows] == side.outgoing
-            start, end = np.searchsorted(passed_accounts, [side.key, side.key + 1])
-            own = passed.slice(start, end - start)
-            self.opened[side] = own.filter(pc.equal(own["outgoing"], side.outgoing))
-            self.ranked[side] = counterparty_sizes(ledger, self.opened[side])
-        for cause, mask in hidden.items():
-            self.hidden.setdefault(cause, []).append(ids[mask & looked_at])
+            own, facing = legs[rows], outgoing[rows] == side.outgoing
+            chosen = passed[rows] & facing
+            self.opened[side] = _Opened(own, chosen, *counterparty_sizes(ledger, own, chosen))
+            for cause, mask in hidden.items():
+                self.hidden.setdefault(cause, []).append(ids[rows][mask[rows] & facing])
 
 
 def ego_graph(workspace: WorkspaceLike, view: GraphView) -> EgoGraph:
@@ -174,12 +178,13 @@ def time_slices(
     """The bursts of the middle accounts' activity, as start and exclusive end, cut at its longest pauses."""
     ledger = standing(workspace).ledger
     legs = brief_legs(ledger, *sorted(map(key_of, view.accounts[:MAX_CENTRES])))
-    times = np.sort(view.only.split(ledger, legs)[0]["timestamp"].to_numpy(), kind="stable")
+    times = np.sort(
+        legs["timestamp"].to_numpy()[view.only.passes(ledger, legs)].view(np.int64), kind="stable"
+    )
     if len(times) == 0 or ledger.is_transaction_graph:
         return []
-    pauses = np.diff(times).astype(np.float64)
+    pauses = np.diff(times)
     cuts = np.sort(largest_first(pauses, min(most - 1, int(np.sqrt(len(pauses))))))
     cuts = cuts[pauses[cuts] > 0]
-    starts, lasts = times[np.append(0, cuts + 1)], times[np.append(cuts, -1)]
-    ends = lasts + np.timedelta64(1, "us")
-    return list(zip(pd.to_datetime(starts, utc=True), pd.to_datetime(ends, utc=True), strict=True))
+    starts, ends = times[np.append(0, cuts + 1)], times[np.append(cuts, -1)] + 1
+    return list(zip(*(pd.to_datetime(bound, unit="us", utc=True) for bound in (starts, ends)), strict=True))

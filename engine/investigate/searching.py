@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from engine.ingest import normalise_account, normalise_hash
+from engine.investigate.arrays import largest_first
 from engine.investigate.standings import Standing, standing
-from engine.investigate.transfers import largest_first
 from engine.store import WorkspaceLike
 
 _WORD = re.compile(r"""[^\s,;"'`<>()\[\]{}/?#=|]+""")

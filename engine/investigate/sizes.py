@@ -5,27 +5,28 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from engine import wording
-from engine.store import Ledger
+from engine.investigate.arrays import Floats, Mask
+from engine.store import Keys, Ledger
 
 # A token without a price may be worthless, so no amount of it outweighs a large payment in the main coin.
 LARGEST_UNPRICED_TOKEN_SIZE = 10.0
 SAMPLED_ACCOUNTS = 1_000
 
 
-def sizes(ledger: Ledger, rows: pa.Table | pd.DataFrame) -> NDArray[np.float64]:
+def sizes(ledger: Ledger, rows: pa.Table | pd.DataFrame) -> Floats:
     """How many typical transfers each row of `asset` (keys), `amount` and `value_usd` is worth.
 
     This is for ordering and line widths, never for showing. Priced rows keep their order in USD.
     """
-    assets = ledger.assets
-    positions = assets.index.get_indexer(pd.Index(np.asarray(rows["asset"])))
+    size = np.asarray(rows["value_usd"], np.float64) / _typical_usd(ledger)
+    unpriced = np.flatnonzero(np.isnan(size))
+    assets, positions = ledger.assets, ledger.asset_rows(np.asarray(rows["asset"])[unpriced])
     largest = np.where(assets.is_main, np.inf, LARGEST_UNPRICED_TOKEN_SIZE)[positions]
-    size = np.minimum(np.asarray(rows["amount"]) / assets.typical_amount.to_numpy()[positions], largest)
-    value_usd = np.asarray(rows["value_usd"], np.float64)
-    return np.where(np.isnan(value_usd), size, value_usd / _typical_usd(ledger))
+    typical = assets.typical_amount.to_numpy()[positions]
+    size[unpriced] = np.minimum(np.asarray(rows["amount"])[unpriced] / typical, largest)
+    return size
 
 
 @lru_cache(maxsize=4)
@@ -33,6 +34,14 @@ def _typical_usd(ledger: Ledger) -> float:
     # Keys are hashes, so the first accounts are a fair sample, and they are stored side by side.
     values = ledger.legs(ledger.keys[:SAMPLED_ACCOUNTS], ["value_usd"])["value_usd"].to_numpy()
     return float(np.median(values[values > 0])) if (values > 0).any() else 1.0
+
+
+def counterparty_sizes(ledger: Ledger, legs: pa.Table, chosen: Mask) -> tuple[Keys, Floats]:
+    """The key of each counterparty of the chosen legs, and the summed `sizes` of those with it."""
+    legs = legs.select(["counterparty", "asset", "amount", "value_usd"])
+    legs = legs if chosen.all() else legs.filter(chosen)
+    numbers, others = pd.factorize(legs["counterparty"].to_numpy(), size_hint=len(legs) // 8)
+    return others, np.bincount(numbers, sizes(ledger, legs), len(others)).astype(float)
 
 
 def asset_totals(ledger: Ledger, legs: pa.Table, by: list[str]) -> pd.DataFrame:

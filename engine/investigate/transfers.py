@@ -1,32 +1,21 @@
 """An account's transfers, filtered and a page at a time, so that a hub costs little more than others."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date, datetime
-from functools import lru_cache
+from functools import reduce
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from engine import wording
+from engine.investigate.arrays import Mask, largest_first
+from engine.investigate.legs import brief_legs, described, in_full, named_assets
 from engine.investigate.sizes import sizes
-from engine.store import Keys, Kind, Ledger, Workspace, WorkspaceLike, key_of, keys_of
+from engine.store import Kind, Ledger, Workspace, WorkspaceLike, key_of, keys_of
 
-BRIEF_COLUMNS = [
-    "account",
-    "counterparty",
-    "outgoing",
-    "asset",
-    "timestamp",
-    "amount",
-    "value_usd",
-    "kind",
-    "id",
-]
 KINDS = tuple(kind.name.lower() for kind in Kind)
 Order = Literal["newest", "oldest", "largest"]
 
@@ -44,15 +33,17 @@ class TransferFilter:
     direction: str | None = None  # "in" or "out"
     counterparty: str | None = None
 
-    def split(self, ledger: Ledger, legs: pa.Table) -> tuple[pa.Table, dict[str, NDArray[np.bool_]]]:
-        """The legs that pass, and a mask of the others for each cause: a kind, or "filtered"."""
+    def sort_out(self, ledger: Ledger, legs: pa.Table) -> tuple[Mask, dict[str, Mask]]:
+        """Which legs pass, and for each cause which do not: a kind, or "filtered"."""
         matching, kinds = self._matching(ledger, legs), legs["kind"].to_numpy()
         hidden = {
             name: matching & (kinds == kind) for kind, name in enumerate(KINDS) if name not in self.kinds
         }
         hidden["filtered"] = ~matching
-        left_out = np.logical_or.reduce(list(hidden.values()))
-        return legs.filter(~left_out) if left_out.any() else legs, hidden
+        return ~reduce(np.logical_or, hidden.values()), hidden
+
+    def passes(self, ledger: Ledger, legs: pa.Table) -> Mask:
+        return self.sort_out(ledger, legs)[0]
 
     def in_words(self) -> str:
         """A sentence on the times, assets and amounts kept; empty if all are."""
@@ -65,7 +56,7 @@ class TransferFilter:
         ]
         return f"Transfers {' '.join(str(limit) for limit in limits if limit)}." if any(limits) else ""
 
-    def _matching(self, ledger: Ledger, legs: pa.Table) -> NDArray[np.bool_]:
+    def _matching(self, ledger: Ledger, legs: pa.Table) -> Mask:
         matching = legs["amount"].to_numpy() >= self.min_amount
         if self.start is not None:
             matching &= legs["timestamp"].to_numpy() >= instant(self.start)
@@ -115,39 +106,14 @@ def select_transfers(workspace: WorkspaceLike, account: str, only: TransferFilte
     legs = brief_legs(ledger, key_of(account))
     if only.direction is None and (mirrored := _second_legs_to_self(legs)).any():
         legs = legs.filter(~mirrored)
-    passed, hidden = only.split(ledger, legs)
-    return Selection(ledger, passed, {cause: int(mask.sum()) for cause, mask in hidden.items() if mask.any()})
+    passed, hidden = only.sort_out(ledger, legs)
+    counts = {cause: int(mask.sum()) for cause, mask in hidden.items() if mask.any()}
+    return Selection(ledger, legs.filter(passed), counts)
 
 
 def transfers_by_id(workspace: WorkspaceLike, transfers: Mapping[int, str]) -> pd.DataFrame:
     """Described, oldest first. `transfers` maps each id to its sender or receiver."""
-    ledger = Workspace.open(workspace).ledger()
-    found = in_full(ledger, keys_of(set(transfers.values())), np.fromiter(transfers, np.int64))
-    return found.sort_values(["timestamp", "block", "position"], ignore_index=True)
-
-
-def in_full(ledger: Ledger, accounts: Keys, ids: Keys) -> pd.DataFrame:
-    """The transfers with these ids, in that order, each described from the side of one of `accounts`."""
-    legs = ledger.legs(accounts, ids=ids)
-    rows = pc.index_in(pa.array(ids), legs["id"]).drop_null()
-    return ledger.describe(legs.take(rows))
-
-
-@lru_cache(maxsize=12)
-def brief_legs(ledger: Ledger, *keys: int) -> pa.Table:
-    """These accounts' legs without their text. Every part of an account's page starts from these."""
-    return ledger.legs(np.array(keys, np.int64), BRIEF_COLUMNS).combine_chunks()
-
-
-def largest_first(values: NDArray[np.float64], count: int) -> Keys:
-    """The positions of the `count` largest values, without sorting the rest. Earlier ones win ties."""
-    least = np.partition(values, -count)[-count] if 0 < count < len(values) else -np.inf
-    rows = np.flatnonzero(values >= least)
-    return rows[np.argsort(-values[rows], kind="stable")][:count]
-
-
-def named_assets(ledger: Ledger, names: Iterable[str]) -> Keys:
-    return ledger.assets.index[ledger.assets.name.isin(list(names))].to_numpy()
+    return described(Workspace.open(workspace).ledger(), keys_of(set(transfers.values())), transfers)
 
 
 def instant(moment: datetime | date) -> np.datetime64:
@@ -155,7 +121,7 @@ def instant(moment: datetime | date) -> np.datetime64:
     return pd.Timestamp(moment).as_unit("us").to_datetime64()
 
 
-def _second_legs_to_self(legs: pa.Table) -> NDArray[np.bool_]:
+def _second_legs_to_self(legs: pa.Table) -> Mask:
     return (legs["account"].to_numpy() == legs["counterparty"].to_numpy()) & ~legs["outgoing"].to_numpy()
 
 

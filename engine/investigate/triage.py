@@ -1,13 +1,12 @@
 """The review queue: the ranking, filtered on the server and read a page at a time."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
 from functools import lru_cache
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
@@ -15,9 +14,9 @@ from numpy.typing import NDArray
 from engine.errors import LedgerhoundError
 from engine.investigate.exports import ranking_chunks
 from engine.investigate.flags.findings import keys_with_red_flag
+from engine.investigate.legs import named_assets
 from engine.investigate.parties.tags import tagged_services
 from engine.investigate.searching import name_matches
-from engine.investigate.sizes import asset_totals, group_totals
 from engine.investigate.standings import (
     Standing,
     flagged_by,
@@ -26,8 +25,8 @@ from engine.investigate.standings import (
     ranked_rows,
     standing,
 )
-from engine.investigate.transfers import PAYMENTS, brief_legs, instant, named_assets
-from engine.store import REASON_SEPARATOR, VERDICTS, Keys, Ledger, Run, WorkspaceLike
+from engine.investigate.transfers import instant
+from engine.store import VERDICTS, Keys, Ledger, Run, WorkspaceLike
 
 QUEUE_STATUSES = ("unreviewed", "flagged", *VERDICTS, "known fraud", "known normal", "thin history", "all")
 ASSET_SCAN_TRANSFERS = 3_000_000
@@ -86,16 +85,6 @@ def review_queue(workspace: WorkspaceLike, only: QueueFilter | None = None) -> Q
 def queue_counts(workspace: WorkspaceLike) -> dict[str, int]:
     """How many accounts each of `QUEUE_STATUSES` holds."""
     return _counts(standing(workspace))
-
-
-def summarise(workspace: WorkspaceLike, accounts: Iterable[str]) -> pd.DataFrame:
-    """`Standing.describe` with `top_reason` and `at_stake`: the payments that it received, in words."""
-    state = standing(workspace)
-    described = state.describe(accounts)
-    return described.assign(
-        top_reason=described.reasons.map(lambda text: text.split(REASON_SEPARATOR)[0], na_action="ignore"),
-        at_stake=described.key.map(_received(state.ledger, tuple(described.key))),
-    )
 
 
 @lru_cache(maxsize=8)
@@ -171,12 +160,3 @@ def _places(run: Run, keys: Keys) -> Keys:
     """Where in the ranking, counted from 0, those of these accounts stand that it holds."""
     rows = run.rows(np.sort(keys))
     return run.scores["rank"].to_numpy()[rows[rows >= 0]] - 1
-
-
-@lru_cache(maxsize=32)
-def _received(ledger: Ledger, keys: tuple[int, ...]) -> pd.Series:
-    if ledger.is_transaction_graph:
-        return pd.Series(dtype="str")
-    legs, _ = PAYMENTS.split(ledger, brief_legs(ledger, *keys))
-    legs = legs.filter(pc.and_not(pc.not_equal(legs["account"], legs["counterparty"]), legs["outgoing"]))
-    return group_totals(asset_totals(ledger, legs, ["account"]), ["account"]).set_index("account").moved

@@ -14,10 +14,13 @@ from .identity import asset_keys as asset_keys
 from .keys import Keys as Keys
 from .keys import column_keys as column_keys
 from .keys import find as find
+from .keys import is_among as is_among
 from .keys import key_of as key_of
 from .keys import keys_of as keys_of
 from .keys import mix as mix
 from .keys import partition_of as partition_of
+from .keys import reference_keys as reference_keys
+from .ledger import NUMBER_COLUMNS as NUMBER_COLUMNS
 from .ledger import Ledger as Ledger
 from .maintenance import backup as backup
 from .maintenance import check as check

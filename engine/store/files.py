@@ -8,6 +8,7 @@ import uuid
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +19,7 @@ from engine.store.keys import Keys, is_among
 from engine.store.records import flush
 
 ROW_GROUP_ROWS = 16_384
+_GROUPS_FOR_ONE_THREAD = 3
 _REPETITIVE_COLUMNS = ["asset", "memo", "method"]
 
 
@@ -40,36 +42,64 @@ def write_segment(folder: Path, kind: str, table: pa.Table) -> str:
     return name_by_checksum(path)
 
 
+class SegmentIndex(NamedTuple):
+    """The arrays have an entry for each row group."""
+
+    metadata: pq.FileMetaData
+    lowest: Keys
+    highest: Keys
+    ends: Keys  # how many rows lie in it and before it
+
+    def groups_of(self, keys: Keys, latest: int | None) -> Keys:
+        """The groups that hold the sorted `keys`, less some that hold none of a key's `latest` rows."""
+        wanted = np.searchsorted(keys, self.highest, "right") > np.searchsorted(keys, self.lowest)
+        if latest is not None:
+            rows_after = self.ends[np.searchsorted(self.highest, self.highest, "right") - 1] - self.ends
+            wanted &= (self.lowest != self.highest) | (rows_after < latest)
+        return np.flatnonzero(wanted)
+
+
 @lru_cache(maxsize=4096)
-def _index(path: Path) -> tuple[pq.FileMetaData, Keys, Keys]:
-    metadata = pq.read_metadata(path)
-    bounds = [metadata.row_group(group).column(0).statistics for group in range(metadata.num_row_groups)]
-    return metadata, np.array([b.min for b in bounds]), np.array([b.max for b in bounds])
+def segment_index(path: Path) -> SegmentIndex:
+    with reading(path):
+        metadata = pq.read_metadata(path)
+    groups = [metadata.row_group(group) for group in range(metadata.num_row_groups)]
+    bounds = [group.column(0).statistics for group in groups]
+    ends = np.cumsum([group.num_rows for group in groups])
+    return SegmentIndex(metadata, np.array([b.min for b in bounds]), np.array([b.max for b in bounds]), ends)
 
 
 def segment_rows(path: Path) -> int:
-    with reading(path):
-        return _index(path)[0].num_rows
+    return segment_index(path).metadata.num_rows
 
 
 def read_segment(
-    path: Path, columns: Sequence[str], keys: Keys | None = None, ids: Keys | None = None
+    path: Path,
+    columns: Sequence[str],
+    keys: Keys | None = None,
+    ids: Keys | None = None,
+    latest: int | None = None,
 ) -> pa.Table:
     """Read a segment, or only the rows of the sorted `keys`, and of those only the `ids`.
 
     With `keys`, the key column must come first; with `ids`, the `id` column must be among the columns.
+    With `latest`, rows before each key's last so many may be left out.
     """
+    index = segment_index(path)
     with reading(path):
-        metadata, lowest, highest = _index(path)
-        file = pq.ParquetFile(path, metadata=metadata, page_checksum_verification=True)
+        file = pq.ParquetFile(
+            path, metadata=index.metadata, page_checksum_verification=True, pre_buffer=False
+        )
         if keys is None:
             return file.read(columns, use_threads=False)
-        groups = np.flatnonzero(np.searchsorted(keys, highest, "right") > np.searchsorted(keys, lowest))
-        if ids is not None:
-            ends = np.cumsum([metadata.row_group(group).num_rows for group in groups])
+        groups = index.groups_of(keys, latest)
+        if ids is not None and len(groups) > len(keys):
+            ends = np.cumsum(np.diff(index.ends, prepend=0)[groups])
             hits = is_among(file.read_row_groups(groups.tolist(), ["id"])["id"].to_numpy(), ids)
             groups = groups[np.unique(np.searchsorted(ends, np.flatnonzero(hits), "right"))]
-        table = file.read_row_groups(groups.tolist(), columns)
+        table = file.read_row_groups(
+            groups.tolist(), columns, use_threads=len(groups) > _GROUPS_FOR_ONE_THREAD
+        )
     stored_keys = table.column(0).to_numpy()
     if len(keys) == 1:
         start, end = np.searchsorted(stored_keys, keys[0]), np.searchsorted(stored_keys, keys[0], "right")

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -16,14 +17,20 @@ from numpy.typing import NDArray
 
 from engine.errors import LedgerhoundError
 from engine.store.assets import USAGE_COLUMNS, Kind, asset_usage, classify, holdings_of, profile_assets
-from engine.store.files import read_segment, read_table
+from engine.store.files import read_segment, read_table, segment_index
 from engine.store.keys import Keys, find, keys_of, partition_of, reference_keys
 from engine.store.manifest import TRANSACTIONS, Manifest
 from engine.store.order import sort_legs
 from engine.store.schema import HASHES, LEG_ORDER, LEGS, TABLES, conform
 from engine.store.values import VALUE_COLUMNS, Prices, usd_values
+from engine.workers import workers
 
 LEG_COLUMNS = [*(name for name in LEGS.names if name not in ("occurrence", "source_id")), "kind"]
+NUMBER_COLUMNS = [
+    *("account", "counterparty", "outgoing", "asset", "timestamp"),
+    *("amount", "value_usd", "kind", "id"),
+]
+"""What most questions need. Text is most of a ledger's bytes."""
 _DERIVED = {"value_usd", "kind"}
 
 
@@ -145,18 +152,34 @@ class Ledger:
     def __contains__(self, account: str) -> bool:
         return bool(self.rows(keys_of([account]))[0] >= 0)
 
+    def asset_rows(self, keys: Keys) -> Keys:
+        """Each asset's row in `assets`."""
+        return np.searchsorted(self.assets.index.to_numpy(), keys)
+
     def partition(self, number: int, columns: Sequence[str] = LEG_COLUMNS) -> pa.Table:
         """All legs of one partition, in `LEG_ORDER`."""
-        return self._read([self.manifest.legs[number]], columns, None)
+        return self._read({number: None}, columns)
 
-    def legs(self, keys: Keys, columns: Sequence[str] = LEG_COLUMNS, ids: Keys | None = None) -> pa.Table:
-        """The legs of these accounts, in `LEG_ORDER`. For a hub, ask for few columns or only some `ids`.
+    def legs(
+        self,
+        keys: Keys,
+        columns: Sequence[str] = LEG_COLUMNS,
+        ids: Keys | None = None,
+        latest: int | None = None,
+    ) -> pa.Table:
+        """The legs of these accounts, in `LEG_ORDER`.
 
+        For a hub, ask for few columns, only some `ids`, or only each account's `latest` so many.
         `value_usd` is the full valuation, null where unpriced, and `kind` holds `Kind` numbers.
         """
         keys = np.unique(keys)
-        numbers = np.unique(partition_of(keys, self.manifest.partition_bits))
-        return self._read([self.manifest.legs[number] for number in numbers], columns, keys, ids)
+        numbers, starts = np.unique(partition_of(keys, self.manifest.partition_bits), return_index=True)
+        return self._read(dict(zip(numbers, np.split(keys, starts)[1:], strict=True)), columns, ids, latest)
+
+    def load_indexes(self) -> None:
+        """Otherwise the first read of each segment pays for its index."""
+        for name in chain.from_iterable(self.manifest.legs):
+            segment_index(self.folder / name)
 
     def describe(self, legs: pa.Table) -> pd.DataFrame:
         """Legs with all `LEG_COLUMNS` as people read them: names for keys, and a sender and a receiver."""
@@ -192,7 +215,11 @@ class Ledger:
         return self.describe(legs.filter(legs["outgoing"]))
 
     def _read(
-        self, partitions: list[list[str]], columns: Sequence[str], keys: Keys | None, ids: Keys | None = None
+        self,
+        keys_by_partition: dict[int, Keys | None],
+        columns: Sequence[str],
+        ids: Keys | None = None,
+        latest: int | None = None,
     ) -> pa.Table:
         needed = {"account", *columns}
         if ids is not None:
@@ -201,22 +228,34 @@ class Ledger:
             needed |= {*VALUE_COLUMNS}
         if self.cutoff is not None:
             needed.add("timestamp")
-        if any(len(segments) > 1 for segments in partitions):
+        if any(len(self.manifest.legs[number]) > 1 for number in keys_by_partition):
             needed |= {*LEG_ORDER}
         stored = [name for name in LEGS.names if name in needed]
-        tables = []
-        for segments in partitions:
-            found = [read_segment(self.folder / name, stored, keys, ids) for name in segments]
+        # Where legs are dropped afterwards, the latest of the rest may lie anywhere.
+        last_stored = latest if self.cutoff is None and ids is None else None
+
+        def read(number: int) -> list[pa.Table]:
+            found = [
+                read_segment(self.folder / name, stored, keys_by_partition[number], ids, last_stored)
+                for name in self.manifest.legs[number]
+            ]
             found = [table for table in found if len(table)]
-            tables += [sort_legs(pa.concat_tables(found))] if len(found) > 1 else found
+            return [sort_legs(pa.concat_tables(found))] if len(found) > 1 else found
+
+        with workers() as pool:
+            each = pool.map if len(keys_by_partition) > 1 else map
+            tables = list(chain.from_iterable(each(read, keys_by_partition)))
         legs = pa.concat_tables(tables) if tables else LEGS.empty_table().select(stored)
         if self.cutoff is not None:
             legs = legs.filter(pc.less(legs["timestamp"], self.cutoff))
+        if latest is not None and len(legs) > latest:
+            accounts = legs["account"].to_numpy()
+            legs = legs.filter(np.append(accounts[:-latest] != accounts[latest:], np.ones(latest, bool)))
         return (self._derive(legs) if needed & _DERIVED else legs).select(columns)
 
     def _derive(self, legs: pa.Table) -> pa.Table:
         values = usd_values(legs, self.prices, self._valuations)
-        asset_rows = self.assets.index.get_indexer(pd.Index(legs["asset"].to_numpy()))
+        asset_rows = self.asset_rows(legs["asset"].to_numpy())
         kinds = classify(self.assets, asset_rows, legs["amount"].to_numpy(), values)
         legs = legs.drop_columns("value_usd").append_column("value_usd", pa.array(values, from_pandas=True))
         return legs.append_column("kind", pa.array(kinds))

@@ -1,9 +1,6 @@
 from datetime import date
 
-import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from engine.investigate import (
     TransferFilter,
@@ -15,7 +12,6 @@ from engine.investigate import (
     select_transfers,
     transfers_by_id,
 )
-from engine.investigate.transfers import largest_first
 from tests.builders import make_workspace, transfer
 
 DAY = 24 * 60
@@ -90,9 +86,3 @@ def test_explorer_links_need_a_real_account(tmp_path):
     with workspace.change() as change:
         change.update(simulated=True)
     assert explorer_links(workspace, "alice.wam") == {}
-
-
-@given(st.lists(st.integers(0, 5)), st.integers(0, 12))
-def test_largest_first_agrees_with_a_full_sort(values, count):
-    expected = sorted(range(len(values)), key=lambda row: -values[row])[:count]
-    assert largest_first(np.array(values, float), count).tolist() == expected

@@ -12,9 +12,9 @@ from engine.investigate import (
     score_history,
     search,
     standing,
-    summarise,
     triage,
 )
+from engine.investigate.summaries import summarise
 from engine.store import Casebook, key_of
 from tests.builders import make_workspace, transfer
 from tests.run_builder import make_run

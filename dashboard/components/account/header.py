@@ -51,7 +51,7 @@ def _badges(subject: Subject) -> None:
 
 
 def _facts(subject: Subject) -> list[str]:
-    facts = summarise(subject.workspace, [subject.account]).iloc[0]
+    facts = summarise(subject.workspace, [subject.account], sum_hubs=True).iloc[0]
     scored = pd.notna(facts.score)
     score = f"Score **{facts.score:.3f}**, rank {facts['rank']:,}" if scored else "Not scored yet"
     if is_transaction_graph():

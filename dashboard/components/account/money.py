@@ -167,8 +167,8 @@ def _transfers_button(subject: Subject, only: TransferFilter) -> tables.Button:
 
 
 def _filter(subject: Subject) -> TransferFilter:
-    flows = investigate.asset_flows(subject.workspace, subject.account)
-    return transfer_filter(flows, subject.facts.first_seen, subject.facts.last_seen)
+    assets = investigate.assets_moved(subject.workspace, subject.account)
+    return transfer_filter(assets, subject.facts.first_seen, subject.facts.last_seen)
 
 
 def _counts(transfers: pd.Series) -> list[str]:

@@ -54,9 +54,7 @@ def choose_trace(workspace: Workspace, account: str) -> Trace:
         start, end = dates[0] if dates else None, dates[1] + timedelta(days=1) if len(dates) == 2 else None
 
     source: dict[str, Any] = {"backward": backward, "transfers": transfers, "start": start, "end": end}
-    priced = starting_assets(workspace, account, **source)
-    # Shares of different assets mean something only in USD.
-    options = [ALL_ASSETS] * (len(priced) > 1 and all(priced.values())) + list(priced)
+    options = [asset or ALL_ASSETS for asset in starting_assets(workspace, account, **source)]
     asset = st.selectbox("Asset", options, key="asset", placeholder="No asset", width=160, **bound)
     hops = st.selectbox(
         "Hops",

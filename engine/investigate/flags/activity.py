@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from engine.investigate.funds.moves import account_names, payments, read_moves, transfer_counts
+from engine.investigate.funds.moves import payments, read_moves
+from engine.investigate.legs import account_names, transfer_counts
 from engine.investigate.parties.services import ALWAYS_HUB_TRANSFERS, find_services
 from engine.investigate.standings import Standing
 from engine.store import Keys, keys_of

@@ -10,8 +10,7 @@ import pandas as pd
 from engine.errors import LedgerhoundError
 from engine.investigate.flags import businesses, crowds, laundering, theft, trading
 from engine.investigate.flags.activity import LATEST_TRANSFERS, Activity, Matches
-from engine.investigate.funds.moves import account_names, described, transfer_counts
-from engine.investigate.funds.tracing import key_in
+from engine.investigate.legs import account_names, described, key_in, transfer_counts
 from engine.investigate.parties.histories import collected
 from engine.investigate.parties.services import declared_services
 from engine.investigate.standings import money_standing
@@ -75,7 +74,7 @@ class RedFlags:
 def red_flags(workspace: WorkspaceLike, account: str) -> RedFlags:
     """A declared service gets only the benign ones: its customers' patterns are not its own."""
     state = money_standing(workspace, "Checking red flags")
-    activity = Activity(state, np.array([key_in(state, account)]))
+    activity = Activity(state, np.array([key_in(state.ledger, account)]))
     is_service = key_of(account) in declared_services(state).index
     found = []
     for key, flag in _FLAGS.items():

@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 
 from engine.investigate.flags.activity import NO_MATCH, Activity, Matches, own, per
-from engine.investigate.funds.moves import DAY, account_names, payments
+from engine.investigate.funds.moves import DAY, payments
 from engine.investigate.funds.pools import Pools
+from engine.investigate.legs import account_names
 from engine.store import Kind
 from engine.wording import counted
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import pandas as pd
 
 from engine.errors import LedgerhoundError
-from engine.investigate.funds.moves import account_names
-from engine.investigate.funds.traces import Trace
+from engine.investigate.funds.traces import Role, Trace
+from engine.investigate.legs import account_names
 from engine.investigate.spreadsheet import write_csv
 
 # Mixing spreads specks of any sum over bystanders' deposits, and a request must not point at them.
@@ -100,11 +100,11 @@ def export_compliance(trace: Trace, folder: Path | str) -> list[Path]:
 def _routes(steps: pd.DataFrame, last: pd.DataFrame) -> list[list[int]]:
     """For each of the `last` steps, the rows of `steps` that lead to it from the start."""
     hop, parent, role = (steps[column].to_numpy() for column in ("hop", "parent", "role"))
-    row_of = dict(zip(zip(hop, steps.id, role == "swapped", strict=True), steps.index, strict=True))
+    row_of = dict(zip(zip(hop, steps.id, role == Role.SWAPPED, strict=True), steps.index, strict=True))
     routes = []
     for row in last.index:
         route = [row]
-        while (is_proceeds := role[row] == "proceeds") or hop[row] > 1:
+        while (is_proceeds := role[row] == Role.PROCEEDS) or hop[row] > 1:
             row = row_of[hop[row] - (not is_proceeds), parent[row], is_proceeds]
             route.append(row)
         routes.append(route[::-1])

@@ -6,9 +6,10 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
-from engine.investigate.funds.moves import account_names
+from engine.investigate.funds.moves import own_moves
+from engine.investigate.funds.tracer import Tracer
 from engine.investigate.funds.traces import Ending
-from engine.investigate.funds.tracing import Tracer, own_moves
+from engine.investigate.legs import account_names
 from engine.investigate.parties.services import declared_services
 from engine.investigate.standings import Standing, money_standing
 from engine.store import Keys, Kind, WorkspaceLike, key_of
@@ -40,7 +41,7 @@ def exposure(workspace: WorkspaceLike, account: str, hops: int = 3) -> Exposure:
 
 @lru_cache(maxsize=16)
 def _exposure(state: Standing, account: str, hops: int) -> Exposure:
-    moves = own_moves(state, account)
+    moves = own_moves(state.ledger, account)
     fraud = np.setdiff1d(state.known_fraud, [*declared_services(state).index, key_of(account)])
     totals, sources = [], []
     for direction in ("received", "sent"):

@@ -1,15 +1,16 @@
 """The legs of some accounts as a frame of numbers, with swaps marked. Every analysis here starts from one."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from engine.investigate.arrays import Floats, Mask, group_numbers, with_columns
+from engine.investigate.legs import brief_legs, key_in
 from engine.investigate.sizes import sizes
-from engine.investigate.transfers import in_full
-from engine.store import Keys, Kind, Ledger
+from engine.store import NUMBER_COLUMNS, Keys, Kind, Ledger, mix, reference_keys
 
 MINUTE = 60_000_000
 HOUR = 60 * MINUTE
@@ -17,8 +18,6 @@ DAY = 24 * HOUR
 
 # An exchange of assets this lopsided is a gift or a theft, and the money is followed to its receiver.
 FAIR_SWAP_RATIO = 0.2
-
-_NUMBERS = ["account", "counterparty", "outgoing", "asset", "amount", "value_usd", "id", "kind"]
 
 
 def read_moves(
@@ -29,20 +28,18 @@ def read_moves(
     Besides the stored columns: `time` in microseconds, `nft` (a code, 0 for none), `size` (see `sizes`), and
     `swap` (a code shared by the legs of a swap, else -1). Codes and sizes hold only within one frame.
     """
-    has_nfts = bool(ledger.assets.is_nft.any())
-    legs = ledger.legs(keys, list(dict.fromkeys([*_NUMBERS, "timestamp", *extra, *["nft_id"] * has_nfts])))
-    if latest is not None and len(legs) > latest:
-        accounts = legs["account"].to_numpy()
-        legs = legs.filter(np.searchsorted(accounts, accounts, "right") - np.arange(len(legs)) <= latest)
-    own = pc.equal(legs["account"], legs["counterparty"])
-    if pc.any(own).as_py():
-        legs = legs.filter(pc.invert(own))
-    moves = legs.select([*_NUMBERS, *extra]).to_pandas()
-    moves["time"] = legs["timestamp"].to_numpy().view(np.int64)
-    moves["nft"] = _codes(legs["nft_id"]) if has_nfts else 0
-    moves["size"] = sizes(ledger, moves)
-    moves["swap"] = _swaps(ledger, moves)
-    return moves
+    columns = dict.fromkeys([*NUMBER_COLUMNS, *extra, *_nft_column(ledger)])
+    return _as_moves(ledger, ledger.legs(keys, list(columns), latest=latest), extra, latest)
+
+
+@lru_cache(maxsize=2)
+def own_moves(ledger: Ledger, account: str) -> pd.DataFrame:
+    """`read_moves` for the account that a page is about."""
+    key = key_in(ledger, account)
+    legs = brief_legs(ledger, key)
+    for name in _nft_column(ledger):
+        legs = legs.append_column(name, ledger.legs(np.array([key]), [name])[name])
+    return _as_moves(ledger, legs)
 
 
 def payments(moves: pd.DataFrame) -> pd.DataFrame:
@@ -51,28 +48,24 @@ def payments(moves: pd.DataFrame) -> pd.DataFrame:
     return moves if paid.all() else moves[paid]
 
 
-def transfer_counts(ledger: Ledger, keys: Keys) -> Keys:
-    """How many legs each of these accounts has. They must be in the ledger."""
-    rows = ledger.rows(keys)
-    return ledger.accounts["sent"].to_numpy()[rows] + ledger.accounts["received"].to_numpy()[rows]
-
-
-def described(ledger: Ledger, keys: Keys, ids: Iterable[int]) -> pd.DataFrame:
-    """These transfers of these accounts as people read them, each once, oldest first."""
-    transfers = in_full(ledger, keys, np.unique(np.fromiter(ids, np.int64)))
-    return transfers.sort_values(["timestamp", "block", "position"], kind="stable", ignore_index=True)
-
-
-def account_names(ledger: Ledger, keys: Keys | pd.Series | pd.Index) -> pd.api.extensions.ExtensionArray:
-    return ledger.names(np.asarray(keys, np.int64)).to_pandas().astype("str").array
-
-
-def asset_names(ledger: Ledger, keys: Keys | pd.Series | pd.Index) -> pd.api.extensions.ExtensionArray:
-    return ledger.assets.name.array[ledger.assets.index.get_indexer(pd.Index(keys))]
-
-
 def as_times(microseconds: pd.Series) -> pd.Series:
     return pd.to_datetime(microseconds, unit="us", utc=True)
+
+
+def _nft_column(ledger: Ledger) -> list[str]:
+    return ["nft_id"] if ledger.assets.is_nft.any() else []
+
+
+def _as_moves(
+    ledger: Ledger, legs: pa.Table, extra: Sequence[str] = (), latest: int | None = None
+) -> pd.DataFrame:
+    columns = {name: legs[name].to_numpy() for name in NUMBER_COLUMNS}
+    columns["time"] = columns.pop("timestamp").view(np.int64)
+    columns["nft"] = _codes(legs["nft_id"]) if _nft_column(ledger) else np.zeros(len(legs), np.int64)
+    moves = pd.DataFrame(columns | {name: legs[name].to_pandas() for name in extra}, copy=False)
+    with_others = columns["account"] != columns["counterparty"]
+    moves = with_columns(moves, size=sizes(ledger, moves), swap=_swaps(ledger, moves, with_others, latest))
+    return moves if with_others.all() else moves[with_others].reset_index(drop=True)
 
 
 def _codes(texts: pa.ChunkedArray) -> Keys:
@@ -81,32 +74,45 @@ def _codes(texts: pa.ChunkedArray) -> Keys:
     return texts.combine_chunks().dictionary_encode().indices.fill_null(-1).to_numpy().astype(np.int64) + 1
 
 
-def _swaps(ledger: Ledger, moves: pd.DataFrame) -> Keys:
+def _swaps(ledger: Ledger, moves: pd.DataFrame, with_others: Mask, latest: int | None) -> Keys:
     """A swap is one transaction in which an account gives up one asset and gets another."""
     swaps = np.full(len(moves), -1)
     account, time, asset, outgoing = (moves[c].to_numpy() for c in ("account", "time", "asset", "outgoing"))
     same_instant = (account[1:] == account[:-1]) & (time[1:] == time[:-1])
-    instant = np.cumsum(np.append(False, ~same_instant))[: len(moves)]
-    possible = moves.kind.to_numpy() == Kind.PAYMENT
-    for column in (asset, outgoing):
+    changes = [same_instant & (column[1:] != column[:-1]) for column in (asset, outgoing)]
+    if not all(change.any() for change in changes):
+        return swaps
+    instant = np.cumsum(np.append(False, ~same_instant))
+    possible = with_others & (moves.kind.to_numpy() == Kind.PAYMENT)
+    for change in changes:
         varies = np.zeros(len(moves), bool)
-        varies[instant[1:][same_instant & (column[1:] != column[:-1])]] = True
+        varies[instant[1:][change]] = True
         possible &= varies[instant]
-    rows = np.flatnonzero(possible)
-    if not len(rows):
+    if not possible.any():
         return swaps
 
-    legs = moves.iloc[rows]
-    # Hashes are most of a ledger's bytes, so they are read only for the few legs that may be swaps.
-    hashes = ledger.legs(account[rows], ["id", "tx_hash"], ids=legs.id.to_numpy())
-    tx = _codes(hashes["tx_hash"].take(pc.index_in(pa.array(legs.id), hashes["id"])))
+    # Hashes are most of a ledger's bytes, so they are read only for the accounts that may have swapped.
+    starts = np.flatnonzero(np.diff(account, prepend=-1))
+    swapping = np.logical_or.reduceat(possible, starts)
+    hashes = ledger.legs(account[starts[swapping]], ["tx_hash"], latest=latest)["tx_hash"]
+    hashes = hashes.filter(possible[np.repeat(swapping, np.diff(starts, append=len(account)))])
+    transaction = reference_keys(hashes.combine_chunks())
     # Without hashes, only an exchange with one counterparty at one instant can be told.
-    deal = legs.groupby([instant[rows], tx, np.where(tx == 0, legs.counterparty, 0)]).ngroup()
-    net_sent = legs.amount.where(legs.outgoing, -legs.amount).groupby([deal, legs.asset]).transform("sum")
-    gives, gets = legs.outgoing & (net_sent > 0), ~legs.outgoing & (net_sent <= 0)
-    value = legs.value_usd.fillna(np.inf)
-    given, got = (value.where(side, 0).groupby(deal).transform("sum") for side in (gives, gets))
-    lopsided = np.isfinite(given + got) & (np.minimum(given, got) < FAIR_SWAP_RATIO * np.maximum(given, got))
-    two_sided = gives.groupby(deal).transform("any") & gets.groupby(deal).transform("any")
-    swaps[rows] = np.where(two_sided & ~lopsided & (gives | gets), deal, -1)
+    transaction = np.where(transaction == 0, moves.counterparty.to_numpy()[possible], transaction)
+    deals, _ = group_numbers(mix(instant[possible], transaction))
+    legs = (moves[name].to_numpy()[possible] for name in ("asset", "outgoing", "amount", "value_usd"))
+    swaps[possible] = np.where(_are_swapped(deals, *legs), deals, -1)
     return swaps
+
+
+def _are_swapped(deals: Keys, asset: Keys, outgoing: Mask, amount: Floats, value_usd: Floats) -> Mask:
+    """Which legs are a side of a fair exchange. Change that comes back in the asset given is not."""
+    holding, _ = group_numbers(deals, asset)
+    spent = (np.bincount(holding, np.where(outgoing, amount, -amount)) > 0)[holding]
+    sides = (outgoing & spent, ~outgoing & ~spent)
+    given, got = (np.bincount(deals, np.where(side, value_usd, 0)) for side in sides)
+    # An unpriced side is NaN, and so never lopsided.
+    fair = ~(np.minimum(given, got) < FAIR_SWAP_RATIO * np.maximum(given, got))
+    for side in sides:
+        fair &= np.bincount(deals[side], minlength=len(fair)) > 0
+    return fair[deals] & (outgoing == spent)

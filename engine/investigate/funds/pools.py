@@ -8,11 +8,9 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from engine.investigate.arrays import Floats, Mask
 from engine.store import Keys
-
-Floats = NDArray[np.float64]
 
 # Amounts are floats, so a payment this close to the balance is the balance.
 ROUNDING = 1e-9
@@ -80,7 +78,7 @@ def _carry(kept: Floats, added: Floats) -> Floats:
     return values
 
 
-def _balances(change: Floats, first: NDArray[np.bool_]) -> Floats:
+def _balances(change: Floats, first: Mask) -> Floats:
     """x[k] = max(x[k - 1] + change[k], 0), starting from nothing at each `first`."""
     shift, values, span = np.where(first, -np.inf, change), np.maximum(change, 0), 1
     while np.isfinite(shift).any():

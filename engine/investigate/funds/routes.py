@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from engine.errors import LedgerhoundError
-from engine.investigate.funds.moves import account_names, described, payments, read_moves, transfer_counts
-from engine.investigate.funds.tracing import key_in
+from engine.investigate.funds.moves import payments, read_moves
+from engine.investigate.legs import account_names, described, key_in, transfer_counts
 from engine.investigate.parties.services import ALWAYS_HUB_TRANSFERS, declared_services, find_services
 from engine.investigate.standings import Standing, money_standing
 from engine.store import WorkspaceLike
@@ -33,7 +33,7 @@ class Paths:
 def paths(workspace: WorkspaceLike, source: str, target: str, hops: int = 4, limit: int = 10) -> Paths:
     """Paths of at most `hops` payments, in any asset, that pass through no service."""
     state = money_standing(workspace, "Finding paths")
-    start, goal = key_in(state, source), key_in(state, target)
+    start, goal = key_in(state.ledger, source), key_in(state.ledger, target)
     if start == goal:
         raise LedgerhoundError("A path needs two different accounts.")
     ahead, whole_ahead = _explore(state, start, (hops + 1) // 2, outgoing=True)

@@ -1,19 +1,27 @@
 """A finished trace, and the tables that people read from it."""
 
 from dataclasses import dataclass
-from enum import StrEnum
+from enum import IntEnum, StrEnum
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from engine.investigate.arrays import sum_by
 from engine.investigate.exports import transfer_list
-from engine.investigate.funds.moves import account_names, as_times, asset_names, described
+from engine.investigate.funds.moves import as_times
+from engine.investigate.legs import account_names, asset_names, described
 from engine.investigate.parties.histories import collected
 from engine.investigate.parties.tags import CHAIN_KINDS
 from engine.investigate.spreadsheet import write_csv
 from engine.investigate.standings import Standing
+
+
+class Role(IntEnum):
+    TRANSFER = 0
+    SWAPPED = 1  # the side of a swap that carried the funds into it
+    PROCEEDS = 2  # its other side
 
 
 class Ending(StrEnum):
@@ -51,19 +59,25 @@ class Trace:
     account: str
     backward: bool
     hops: int
-    steps: pd.DataFrame
+    step_parts: list[pd.DataFrame]  # the first holds the starting transfers
+    links: pd.DataFrame  # the steps added up by hop, near, far, role and asset
     ends: pd.DataFrame
     services: pd.DataFrame
 
     @property
     def empty(self) -> bool:
-        return self.steps.empty
+        return self.links.empty
+
+    @cached_property
+    def steps(self) -> pd.DataFrame:
+        """A row for each traced transfer and hop."""
+        return pd.concat(self.step_parts, ignore_index=True)
 
     @cached_property
     def started(self) -> pd.DataFrame:
         """Columns: asset, amount, transfers, value_usd (NaN unless all are priced)."""
-        first = self.steps[(self.steps.hop == 1) & (self.steps.role != "proceeds")]
-        return self._named(_summed(first, ["asset"]))[["asset", "amount", "transfers", "value_usd"]]
+        sums = sum_by(self.step_parts[0], ["asset"], ["amount", "share", "value_usd"])
+        return self._named(sums.rename(columns={"rows": "transfers"})).drop(columns="share")
 
     @cached_property
     def totals(self) -> pd.DataFrame:
@@ -84,12 +98,12 @@ class Trace:
     def cash_out_steps(self) -> pd.DataFrame:
         """The steps that reach a service, apart from swaps, mints and burns."""
         reached = self.services.index[~self.services.kind.isin(CHAIN_KINDS)]
-        return self.steps[(self.steps.role == "transfer") & self.steps.far.isin(reached)]
+        return self.steps[(self.steps.role == Role.TRANSFER) & self.steps.far.isin(reached)]
 
     @cached_property
     def cash_outs(self) -> pd.DataFrame:
         """The services that the funds reached, or came from, with a row for each asset, largest first."""
-        reached = _summed(self.cash_out_steps.rename(columns={"far": "account"}), ["account", "asset"])
+        reached = _by_account_and_asset(self.cash_out_steps.rename(columns={"far": "account"}))
         return self._named(reached.join(self.services, on="account"))
 
     def rows(self, limit: int | None = None) -> pd.DataFrame:
@@ -99,13 +113,14 @@ class Trace:
     def describe(self, steps: pd.DataFrame) -> pd.DataFrame:
         """`partial` marks a step out of an account whose history is incomplete, so its split is uncertain."""
         # Of a step's two accounts, this is the one whose legs the trace has read, and so never a service.
-        holders = steps.near.where(steps.role != "proceeds", steps.far).to_numpy()
+        holders = steps.near.where(steps.role != Role.PROCEEDS, steps.far).to_numpy()
         transfers = described(self.state.ledger, holders, steps.id)
-        traced = steps[["hop", "id", "role", "share", "parent"]].assign(
+        traced = steps[["hop", "id", "share", "parent"]].assign(
+            role=pd.array([role.name.lower() for role in Role], "str").take(steps.role.to_numpy()),
             traced_amount=steps.traced,
             traced_usd=steps.value_usd * steps.traced / steps.amount,
             partial=(steps.hop > 1) & ~collected(self.state, holders),
-            stops_at=steps.far.map(self.services.kind).where(steps.role == "transfer").astype("str"),
+            stops_at=steps.far.map(self.services.kind).where(steps.role == Role.TRANSFER).astype("str"),
         )
         return transfers.merge(traced, on="id").sort_values("hop", kind="stable", ignore_index=True)
 
@@ -125,9 +140,9 @@ class Trace:
         return frame.assign(asset=asset_names(self.state.ledger, frame.asset))
 
 
-def _summed(steps: pd.DataFrame, by: list[str]) -> pd.DataFrame:
+def _by_account_and_asset(steps: pd.DataFrame) -> pd.DataFrame:
     valued = steps.assign(usd=(steps.value_usd * steps.traced / steps.amount).fillna(np.inf))
-    sums = valued.groupby(by, as_index=False).agg(
+    sums = valued.groupby(["account", "asset"], as_index=False).agg(
         hop=("hop", "min"),
         amount=("traced", "sum"),
         share=("share", "sum"),

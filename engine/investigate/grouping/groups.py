@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from networkx.utils import UnionFind
 
-from engine.investigate.funds.moves import account_names, described
 from engine.investigate.grouping.behaviour import behaviour_clusters
 from engine.investigate.grouping.links import find_links
+from engine.investigate.legs import account_names, described
 from engine.investigate.parties.services import declared_services, is_suspect
 from engine.investigate.standings import Standing, flagged_by, listed_fraud, money_standing
 from engine.store import Casebook, Keys, Ledger, Run, WorkspaceLike, keys_of

@@ -6,7 +6,8 @@ A link is a `member`, its `anchor` and the transfers between them. An anchor wit
 import numpy as np
 import pandas as pd
 
-from engine.investigate.funds.moves import payments, read_moves, transfer_counts
+from engine.investigate.funds.moves import payments, read_moves
+from engine.investigate.legs import transfer_counts
 from engine.investigate.parties.senders import top_ups
 from engine.investigate.parties.services import ALWAYS_HUB_TRANSFERS, find_services, is_suspect
 from engine.investigate.parties.tags import CHAIN_KINDS

@@ -5,7 +5,8 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
-from engine.investigate.funds.moves import account_names, as_times, asset_names, payments, read_moves
+from engine.investigate.funds.moves import as_times, payments, read_moves
+from engine.investigate.legs import account_names, asset_names
 from engine.investigate.parties.histories import collected
 from engine.investigate.parties.senders import id_lists
 from engine.investigate.parties.services import declared_services, find_services, is_suspect

@@ -6,15 +6,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from engine.investigate.funds.moves import (
-    HOUR,
-    account_names,
-    as_times,
-    asset_names,
-    payments,
-    transfer_counts,
-)
-from engine.investigate.funds.tracing import own_moves
+from engine.investigate.funds.moves import HOUR, as_times, own_moves, payments
+from engine.investigate.legs import account_names, asset_names, transfer_counts
 from engine.investigate.parties.services import (
     CUSTODIAL_KINDS,
     declared_services,
@@ -45,7 +38,7 @@ def victims(workspace: WorkspaceLike, account: str) -> pd.DataFrame:
     (of what was not returned), transfers, first, last, evidence (transfer ids).
     """
     state = money_standing(workspace, "Finding victims")
-    moves = own_moves(state, account)
+    moves = own_moves(state.ledger, account)
     received = roles(state, moves)
     by = ["counterparty", "asset", "role"]
     senders = received.assign(value_usd=received.value_usd.fillna(np.inf)).groupby(by)

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from engine.investigate.funds.moves import DAY, account_names, payments, read_moves, transfer_counts
+from engine.investigate.funds.moves import DAY, payments, read_moves
 from engine.investigate.funds.pools import Pools
+from engine.investigate.legs import account_names, transfer_counts
 from engine.investigate.parties.histories import collected
 from engine.investigate.parties.tags import CHAIN_KINDS, service_table, tagged_services
 from engine.investigate.standings import Standing, standing

@@ -14,8 +14,8 @@ from engine.investigate.drawing import Drawing, draw_graph, graph_script, graph_
 from engine.investigate.flags.findings import red_flags
 from engine.investigate.grounds import explain_account
 from engine.investigate.neighbourhood import GraphView, ego_graph
+from engine.investigate.summaries import summarise
 from engine.investigate.transfers import transfers_by_id
-from engine.investigate.triage import summarise
 from engine.store import Case, Casebook, Workspace, WorkspaceLike
 
 DETAILED_ACCOUNTS = 30
@@ -45,7 +45,7 @@ def case_report(workspace: WorkspaceLike, case: int, *, notes: bool = True) -> s
     workspace = Workspace.open(workspace)
     book = Casebook(workspace)
     held = book.case(case)
-    accounts = summarise(workspace, held.accounts).sort_values("rank", kind="stable")
+    accounts = summarise(workspace, held.accounts, sum_hubs=True).sort_values("rank", kind="stable")
     detailed = accounts.index[accounts.in_data][:DETAILED_ACCOUNTS]
     drawing = case_graph(workspace, held)
 

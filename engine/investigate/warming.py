@@ -1,0 +1,17 @@
+"""Paying in advance for what only the first question about a workspace needs."""
+
+from engine.investigate.flags.findings import red_flags
+from engine.investigate.grounds import explain_account
+from engine.investigate.triage import review_queue
+from engine.store import Workspace, WorkspaceLike
+
+
+def warm_up(workspace: WorkspaceLike) -> None:
+    """Load the compiled kernels by explaining one account, and learn where every history lies."""
+    workspace = Workspace.open(workspace)
+    ledger = workspace.ledger()
+    for account in review_queue(workspace).accounts(limit=1) if workspace.latest_run() else []:
+        explain_account(workspace, account)
+        if not ledger.is_transaction_graph:
+            red_flags(workspace, account)
+    ledger.load_indexes()
