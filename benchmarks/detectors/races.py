@@ -25,7 +25,7 @@ from engine.detectors import (
     fit_temporal,
     on_device,
 )
-from engine.detectors.contrastive.training import encoder_descent
+from engine.detectors.contrastive.training import encoder_descent, training_graph
 from engine.detectors.descent import Descent
 from engine.detectors.temporal.lessons import Lesson
 from engine.detectors.temporal.sampling import Window
@@ -49,7 +49,7 @@ def contrastive_races(device: str, scale: float) -> Iterator[Race]:
     examples, count = examples_by_first_feature(subgraphs.accounts, 0.25, 0.5), len(subgraphs.accounts)
     encoder = fit_encoder(subgraphs, examples, replace(settings, epochs=0), 0, device)
     plain, graph = contrastive.PlainEncoder(encoder), on_device(subgraphs, device)
-    descent = encoder_descent(encoder.train(), graph, 0)
+    descent = encoder_descent(encoder.train(), training_graph(encoder, subgraphs), 0)
 
     shape = ceil(settings.batches_per_epoch * min(scale, 1)), settings.batch_size
     batches = torch.as_tensor(np.random.default_rng(0).choice(examples.rows, shape), device=device)

@@ -100,7 +100,7 @@ def evaluate(
     ] = None,
     device: DeviceOption = Device.AUTO,
 ) -> None:
-    """Measure the latest training on accounts that it was not trained on."""
+    """Measure the latest training on held-out accounts."""
     from engine import ranking
     from engine.store import Workspace
 

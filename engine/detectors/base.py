@@ -7,8 +7,6 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.errors import LedgerhoundError
-
 State = dict[str, NDArray]
 
 GLOBAL_GENERATORS = threading.Lock()
@@ -46,10 +44,13 @@ def load_state(path: Path) -> dict[str, State]:
     from safetensors import SafetensorError
     from safetensors.numpy import load_file
 
-    try:
-        arrays = load_file(path)
-    except (SafetensorError, OSError) as error:
-        raise LedgerhoundError(f"{path} is damaged or missing: {error}") from error
+    from engine.store import reading
+
+    with reading(path, whole=True):
+        try:
+            arrays = load_file(path)
+        except SafetensorError as error:
+            raise ValueError(error) from error
     states: dict[str, State] = {}
     for full_name, array in arrays.items():
         name, key = full_name.split("/", 1)

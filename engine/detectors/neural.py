@@ -72,11 +72,15 @@ def distinct(nodes: Tensor) -> tuple[Tensor, Tensor]:
     low, high = map(int, nodes.aminmax()) if nodes.numel() and nodes.is_cpu else (0, 2**63)
     if high - low >= _MARKED_SPAN * nodes.numel():
         return torch.unique(nodes, return_inverse=True)
-    offsets = nodes - low
-    marks = torch.zeros(high - low + 1, dtype=torch.bool, device=nodes.device)
-    found = marks.index_fill_(0, offsets.reshape(-1), True).nonzero().squeeze(1)
-    places = nodes.new_empty(len(marks)).index_copy_(0, found, torch.arange(len(found), device=nodes.device))
-    return found + low, gather(places, offsets)
+    offsets, marks, places = (
+        nodes.numpy() - low,
+        np.zeros(high - low + 1, bool),
+        np.empty(high - low + 1, np.int64),
+    )
+    marks[offsets] = True
+    found = np.flatnonzero(marks)
+    places[found] = np.arange(len(found))
+    return torch.from_numpy(found + low), torch.from_numpy(places[offsets])
 
 
 class Standardise(nn.Module):

@@ -3,26 +3,23 @@
 import json
 from typing import Any
 
-from engine.store import Workspace, WorkspaceLike, flush, reading
+from engine.store import EXPERIMENTS_FOLDER, Workspace, WorkspaceLike, reading, replacing
 
 Experiment = dict[str, Any]
 """`title`, `note`, `data_hash`, `rows` and `claims`; some have `curves` {model: [{step, f1}]} or `points`
 {picture: [{x, y, group}]}. A row's cell is text, a number, None or {mean, spread}."""
 
-_FOLDER = "experiments"
-
 
 def store_experiment(workspace: WorkspaceLike, name: str, experiment: Experiment) -> None:
-    draft = Workspace.open(workspace).root / _FOLDER / f"{name}.draft"
-    draft.parent.mkdir(exist_ok=True)
-    draft.write_text(json.dumps(experiment, indent=1, allow_nan=False))
-    flush(draft)
-    draft.replace(draft.with_suffix(".json"))
+    path = Workspace.open(workspace).root / EXPERIMENTS_FOLDER / f"{name}.json"
+    path.parent.mkdir(exist_ok=True)
+    with replacing(path) as draft:
+        draft.write_text(json.dumps(experiment, indent=1, allow_nan=False))
 
 
 def stored_experiments(workspace: WorkspaceLike) -> dict[str, Experiment]:
     experiments = {}
-    for path in sorted((Workspace.open(workspace).root / _FOLDER).glob("*.json")):
+    for path in sorted((Workspace.open(workspace).root / EXPERIMENTS_FOLDER).glob("[!.]*.json")):
         with reading(path):
             experiments[path.stem] = json.loads(path.read_bytes())
     return experiments

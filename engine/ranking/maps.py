@@ -5,8 +5,7 @@ import pandas as pd
 import pyarrow as pa
 
 from engine.progress import Progress, silent
-from engine.store import Run, Workspace
-from engine.store.files import write_table
+from engine.store import Run
 
 MAPS_FILE = "maps.arrow"
 PLACES = ["tsne_x", "tsne_y", "umap_x", "umap_y"]
@@ -39,10 +38,7 @@ def draw_maps(run: Run, progress: Progress = silent) -> None:
         progress("Drawing maps", done / len(charts))
     maps = sample.drop(columns="embedding")
     maps[PLACES] = places
-    draft = run.folder / f".{MAPS_FILE}"
-    with Workspace(run.folder.parent.parent).lock("maps", wait_seconds=60):
-        write_table(draft, pa.Table.from_pandas(maps, preserve_index=False))
-        draft.replace(run.folder / MAPS_FILE)
+    run.put_table("maps", pa.Table.from_pandas(maps, preserve_index=False))
 
 
 def _thin_out(sample: pd.DataFrame, seed: int) -> pd.DataFrame:

@@ -274,10 +274,6 @@ def phrase_of(feature: str) -> Phrase:
     return Phrase(f"behaviour of its {side}", text, "in" if side == "senders" else "out")
 
 
-def topic_of(feature: str) -> str:
-    return phrase_of(feature).topic
-
-
 def is_log_scaled(feature: str) -> bool:
     return feature not in NETWORK
 
@@ -301,7 +297,7 @@ class Wording(string.Formatter):
         if spec.startswith("#bits "):
             return counted(round(2**value), spec.removeprefix("#bits "))
         if spec.startswith("#"):
-            return counted(round(value), *spec[1:].split("|"))
+            return counted(round(value), spec[1:])
         if spec == "value":
             return amount(value, self.unit.name)
         if spec in _HALVES_OF_DAY:

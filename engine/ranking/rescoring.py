@@ -1,7 +1,5 @@
 """`score`: the saved models on the transfers that the workspace holds now."""
 
-import shutil
-
 import numpy as np
 import pyarrow as pa
 
@@ -28,7 +26,7 @@ def score(
     workspace = Workspace.open(workspace)
     with new_run(workspace) as run, machine(device, scheduler) as on:
         trained, previous = latest_training(workspace), workspace.runs()[-1]
-        models = shutil.copytree(trained.folder / MODELS_FOLDER, run.folder / MODELS_FOLDER)
+        models = trained.copy_folder(MODELS_FOLDER, run)
         recipe, ledger, labels = Recipe.load(models), workspace.ledger(), Casebook(workspace).labels().label
         study = Study.prepare(
             ledger, labels, recipe.settings.seed, run.folder, on, within(progress, 0, 0.35), recipe

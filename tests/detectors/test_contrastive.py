@@ -31,8 +31,9 @@ def test_attention_is_a_softmax_over_a_node_and_its_neighbours():
     layer = shaken(BlockAttention(5, units=6, heads=2, edge_features=3, residual=False))
     conv, block, edges = layer.conv, torch.randn(4, 3, 6), torch.randn(3, 3, 3)
     degrees = torch.tensor([0, 2, 3])
+    absent = torch.arange(3)[:, None] >= degrees[:, None, None]
 
-    outputs, attention = layer(block, edges, torch.arange(3)[:, None] >= degrees)
+    outputs, attention = layer(block, functional.pad(torch.cat([edges, absent], dim=2), (0, 0, 1, 0)))
 
     for node, head in product(range(3), range(2)):
         units, size = slice(3 * head, 3 * head + 3), degrees[node] + 1
@@ -55,6 +56,24 @@ def test_embeddings_and_gradients_equal_those_of_gatconv(variant, either_shapes)
     assert_close(ours, theirs)
     assert_close(found, gradients(plain_triplet_loss(theirs, 0.5), plain.parts))
     assert [name for name, gradient in found.items() if not gradient.any()] == []
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_a_prepared_graph_gives_the_same_results(variant, either_shapes):
+    encoder, accounts = untrained(variant), torch.arange(5, 50)
+
+    assert_close(encoder(encoder.prepare(GRAPH), accounts), encoder(GRAPH, accounts))
+
+
+@pytest.mark.parametrize("share", [0.001, 0.3, 0.9999])
+def test_dropout_drops_its_share_and_scales_the_rest(share):
+    encoder = untrained()
+    encoder.settings = replace(encoder.settings, dropout=share)
+
+    dropped = encoder._drop(torch.ones(333, 301), torch.Generator().manual_seed(0))
+
+    assert (dropped == 0).float().mean() == pytest.approx(share, abs=0.005)
+    assert dropped.max() == pytest.approx(1 / (1 - share))
 
 
 @pytest.mark.parametrize("variant", VARIANTS)

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from engine.detectors.contrastive.attention import BlockAttention
+from engine.detectors.contrastive.blocks import Blocks, Prepared, nodes_to_compute
 from engine.detectors.neural import Network, Standardise, distinct, gather, prefers_fixed_shapes
 from engine.detectors.settings import ContrastiveSettings
 from engine.graph import PAPER_FEATURES
@@ -21,24 +22,6 @@ _GPU_BYTES_PER_ACCOUNT = 1_000_000  # with room for the graph, and for the other
 class Encoded(NamedTuple):
     embeddings: Tensor  # [accounts, units], of length 1
     attention: Tensor  # [accounts, slices, fan-out]: the last layer's weight on each edge, over all heads
-
-
-def nodes_in_use(graph: Any, accounts: Tensor) -> tuple[Tensor, Tensor]:
-    """The accounts' nodes that are in use, and a mask [accounts, slices] of where they belong."""
-    nodes = _all_nodes(graph, accounts)
-    used = nodes % graph.slices < gather(graph.lengths, accounts)[:, None]
-    return nodes[used], used
-
-
-def nodes_to_compute(graph: Any, accounts: Tensor) -> tuple[Tensor, Tensor]:
-    if not prefers_fixed_shapes(accounts):
-        return nodes_in_use(graph, accounts)
-    nodes = _all_nodes(graph, accounts)
-    return nodes.flatten(), torch.ones_like(nodes, dtype=torch.bool)
-
-
-def _all_nodes(graph: Any, accounts: Tensor) -> Tensor:
-    return accounts[:, None] * graph.slices + torch.arange(graph.slices, device=accounts.device)
 
 
 class Encoder(Network):
@@ -85,47 +68,73 @@ class Encoder(Network):
         places = used.flatten().cumsum(0).view_as(used) - 1
         states, _ = self.lstm(self._drop(gather(outputs, places.T), noise))
         last = gather(graph.lengths, accounts).long() - 1
-        summary = states.take_along_dim(last[None, :, None], dim=0)[0]
+        summary = states.gather(0, last[None, :, None].expand_as(states[:1])).squeeze(0)
         if self.history is not None:
-            history = self.history(self._drop(self.account_scale(gather(graph.accounts, accounts)), noise))
+            history = self.history(self._drop(self._histories(graph, accounts), noise))
             summary = torch.cat([summary, history.relu()], dim=1)
-        weights = gather(attention.detach()[:, 1:].mean(dim=0).T, places) * used[..., None]
+        weights = gather(attention.detach().mean(dim=0)[1:].T, places) * used[..., None]
         return Encoded(functional.normalize(self.head(self._drop(summary, noise)), dim=1), weights)
+
+    def prepare(self, graph: Any) -> Prepared:
+        nodes = torch.arange(len(graph.nodes), device=self.device)
+        histories = self._histories(graph, nodes[: len(graph.accounts)])
+        inputs = torch.cat(
+            [gather(histories, nodes // graph.slices), self._own_features(graph, nodes)], dim=1
+        )
+        return Prepared(
+            histories, inputs, Blocks.of(graph, nodes), graph.lengths.to(self.device), graph.slices
+        )
 
     def _layer(self, number: int) -> Any:
         return self.layers[number - 1]
 
     def _attend(self, graph: Any, number: int, nodes: Tensor, below: LookUp | None) -> tuple[Tensor, Tensor]:
-        layer, neighbours = self._layer(number), gather(graph.neighbours, nodes).T
-        absent = neighbours < 0
-        members = torch.cat([nodes[None], torch.where(absent, nodes, neighbours)])
-        conv, edges = layer.conv, gather(graph.edges, nodes).float()
-        if below is not None:
-            block = below(members)
-        elif prefers_fixed_shapes(nodes):
-            block = self.level(graph, number - 1, members.flatten()).unflatten(0, members.shape)
-        else:
-            needed, places = distinct(members)
-            block = gather(self.level(graph, number - 1, needed), places)
-        outputs, attention = layer(block if number == 1 else conv.lin(block), edges, absent)
-        if conv.res is not None:
-            outputs += self._project(graph, nodes, conv.res.weight) if number == 1 else conv.res(block[0])
+        layer, blocks = self._layer(number), Blocks.of(graph, nodes)
+        conv, members = layer.conv, blocks.members.T
+        needed, places = members.flatten(), None
+        if below is None and not prefers_fixed_shapes(nodes):
+            needed, places = distinct(needed)
+        inputs = below(needed) if below else self.level(graph, number - 1, needed)
+        block = _spread(inputs if number == 1 else conv.lin(inputs), places).unflatten(0, members.shape)
+        outputs, attention = layer(block, blocks.edges)
+        if conv.res is not None and number == 1:
+            outputs += self._project(graph, nodes, conv.res.weight)
+        elif conv.res is not None:
+            outputs += conv.res(
+                inputs[: len(nodes)] if places is None else gather(inputs, places[: len(nodes)])
+            )
         return functional.elu(outputs), attention
 
     def _project(self, graph: Any, nodes: Tensor, weight: Tensor) -> Tensor:
         """The nodes' inputs times `weight`. An account's history is projected once for all its slices."""
+        if isinstance(graph, Prepared):
+            return functional.linear(gather(graph.inputs, nodes), weight)
         for_history, for_slice = weight.split([self.account_width, self.node_width], dim=1)
-        own = self.node_scale(gather(graph.nodes, nodes)[:, : self.node_width])
-        if not self.account_width:
-            return own @ for_slice.T
         owners = nodes // graph.slices
         accounts, places = (owners, None) if prefers_fixed_shapes(nodes) else owners.unique_consecutive(True)
-        history = self.account_scale(gather(graph.accounts, accounts)) @ for_history.T
-        return torch.addmm(history if places is None else gather(history, places), own, for_slice.T)
+        history = _spread(self._histories(graph, accounts) @ for_history.T, places)
+        return torch.addmm(history, self._own_features(graph, nodes), for_slice.T)
+
+    def _histories(self, graph: Any, accounts: Tensor) -> Tensor:
+        if isinstance(graph, Prepared):
+            return gather(graph.histories, accounts)
+        return self.account_scale(gather(graph.accounts, accounts)[:, : self.account_width])
+
+    def _own_features(self, graph: Any, nodes: Tensor) -> Tensor:
+        return self.node_scale(gather(graph.nodes, nodes)[:, : self.node_width])
 
     def _drop(self, values: Tensor, noise: torch.Generator | None) -> Tensor:
         share = self.settings.dropout
         if noise is None or not share:
             return values
-        draws = torch.rand(values.shape, generator=noise, device=values.device)
-        return values * draws.ge_(share).div_(1 - share)
+        # Drawing is slow, so each 64-bit draw decides four values.
+        draws = values.new_empty(values.numel() // 4 + 1, dtype=torch.int64).random_(
+            -(2**63), None, generator=noise
+        )
+        kept = draws.view(torch.int16)[: values.numel()].view_as(values) >= int((share - 0.5) * 2**16)
+        return values * kept.float().div_(1 - share)
+
+
+def _spread(rows: Tensor, places: Tensor | None) -> Tensor:
+    """Rows that were computed once for several places. Without places, each already has its own."""
+    return rows if places is None else gather(rows, places)

@@ -9,7 +9,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from engine.detectors.contrastive.encoder import Encoded, Encoder, LookUp, nodes_to_compute
+from engine.detectors.contrastive.blocks import nodes_to_compute
+from engine.detectors.contrastive.encoder import Encoded, Encoder, LookUp
 from engine.detectors.neural import gather
 
 

@@ -9,7 +9,8 @@ import torch
 from torch import Tensor, nn
 
 from engine.detectors.base import Examples
-from engine.detectors.contrastive.encoder import Encoder, nodes_in_use
+from engine.detectors.contrastive.blocks import nodes_in_use
+from engine.detectors.contrastive.encoder import Encoder
 from engine.detectors.descent import Descent, ReplayedDescent
 from engine.detectors.neural import on_device, seeded
 from engine.detectors.settings import ContrastiveSettings
@@ -18,6 +19,8 @@ from engine.graph import Subgraphs
 VALIDATION_SHARE = 0.12
 MIN_VALIDATION_EXAMPLES = 12  # of each class; with fewer, every label is needed for learning
 VALIDATION_BATCH = 256
+# A larger graph has more nodes than a whole training visits.
+MAX_PREPARED_NODES = 400_000
 
 
 def triplet_total(embeddings: Tensor, margin: float) -> tuple[Tensor, Tensor]:
@@ -61,7 +64,7 @@ def fit_encoder(
     encoder.account_scale.fit(subgraphs.accounts[examples.rows, : encoder.account_width])
     nodes = nodes_in_use(on_device(subgraphs), torch.from_numpy(examples.rows))[0].numpy()
     encoder.node_scale.fit(subgraphs.nodes[nodes, : encoder.node_width])
-    encoder, graph = encoder.to(device), on_device(subgraphs, device)
+    graph = training_graph(encoder.to(device), subgraphs)
 
     def validation_loss(batch: Tensor) -> Tensor:
         # The mean over informative triplets stays near the margin however few are left; the sum falls.
@@ -72,6 +75,11 @@ def fit_encoder(
     return encoder.eval()
 
 
+def training_graph(encoder: Encoder, subgraphs: Subgraphs) -> Any:
+    graph = on_device(subgraphs, encoder.device.type)
+    return encoder.prepare(graph) if len(subgraphs.nodes) <= MAX_PREPARED_NODES else graph
+
+
 def encoder_descent(encoder: Encoder, graph: Any, seed: int) -> Descent:
     """Takes batches of accounts."""
     optimiser, noise = adam(encoder, encoder.settings), torch.Generator(encoder.device).manual_seed(seed)
@@ -79,7 +87,7 @@ def encoder_descent(encoder: Encoder, graph: Any, seed: int) -> Descent:
     def loss(batch: Tensor) -> Tensor:
         return triplet_loss(encoder(graph, batch, noise=noise).embeddings, encoder.settings.margin)
 
-    return ReplayedDescent(optimiser, loss, noise) if graph.nodes.is_cuda else Descent(optimiser, loss)
+    return ReplayedDescent(optimiser, loss, noise) if graph.lengths.is_cuda else Descent(optimiser, loss)
 
 
 def adam(network: nn.Module, settings: ContrastiveSettings) -> torch.optim.Adam:
