@@ -10,17 +10,18 @@ import numpy as np
 from scipy.special import expit
 
 from engine.detectors import BoostedTrees, fit_temporal, load_state, save_state
-from engine.graph import Exposure, Graph
+from engine.graph import Exposure, Graph, Snapshots, Subgraphs
 from engine.progress import Progress
 from engine.ranking.networks import Contrastive, save_temporal
 from engine.ranking.settings import Settings
 from engine.ranking.supervision import FOLDS, GROUPS, Supervision, folds_of_group
-from engine.ranking.tabular import FoldModels, fit_prior, labels_are_a_fair_sample
+from engine.ranking.tabular import FoldModels, FoldTable, fit_prior, labels_are_a_fair_sample
 from engine.workers import workers
 
 # The detectors' own scores rank all accounts, so they must have met the crowd even where normals are plenty.
 DETECTOR_CROWD = 0.2
 PRIOR_CROWD = 1.0
+_TREE_EPOCHS = 3  # what a fold's trees count for in the progress
 
 
 def fit_models(
@@ -46,39 +47,50 @@ def fit_models(
         save_state(folder / "priors.safetensors", {str(group): prior for group, prior in enumerate(priors)})
         exposure = prepare_exposure(graph, supervision, folder, pool)
 
-        epochs = GROUPS * (settings.contrastive.epochs + settings.temporal.epochs) + 3 * FOLDS
+        with exposure.holding(), graph.kept.holding("features", *graph.GATHERED_BY_CONTEXT):
+            tables = list(
+                threads.map(partial(FoldTable.of, graph, exposure, supervision, fair_sample), range(FOLDS))
+            )
+        examples = [
+            supervision.examples(
+                folds_of_group(group), exposure.view(group).prior, 0 if fair_sample else DETECTOR_CROWD
+            )
+            for group in range(GROUPS)
+        ]
+        del exposure
+        epochs = GROUPS * (settings.contrastive.epochs + settings.temporal.epochs) + _TREE_EPOCHS * FOLDS
         ticks = count(1)
 
         def tick(steps: int = 1) -> None:
             done = max(next(ticks) for _ in range(steps))
             progress("Training the detectors", 0.1 + 0.9 * min(done / epochs, 1))
 
-        def contrastive(group: int) -> None:
+        def contrastive(subgraphs: Subgraphs, group: int) -> None:
             seed = settings.seed + group
-            Contrastive.fit(graph, detector_examples[group], settings, seed, device, tick).save(folder, group)
+            Contrastive.fit(subgraphs, examples[group], settings, seed, device, tick).save(folder, group)
 
-        def temporal(group: int) -> None:
-            seed, examples = settings.seed + group, detector_examples[group]
-            save_temporal(
-                fit_temporal(graph.snapshots, examples, settings.temporal, seed, device, tick), folder, group
+        def temporal(snapshots: Snapshots, group: int) -> None:
+            network = fit_temporal(
+                snapshots, examples[group], settings.temporal, settings.seed + group, device, tick
             )
+            save_temporal(network, folder, group)
 
         def tabular(fold: int) -> None:
-            FoldModels.fit(graph, exposure, supervision, fold, fair_sample, settings.trees).save(folder, fold)
-            tick(3)
-
-        detector_examples = [
-            supervision.examples(
-                folds_of_group(group), exposure.view(group).prior, 0 if fair_sample else DETECTOR_CROWD
+            FoldModels.fit(tables[fold], supervision, settings.trees, supervision.seed + fold).save(
+                folder, fold
             )
-            for group in range(GROUPS)
-        ]
-        # Small networks keep Python busy and trees do not, so they take turns and share the cores well.
-        tasks: list[Callable[[], None]] = []
-        for group in range(GROUPS):
-            first, *others = (partial(tabular, fold) for fold in folds_of_group(group))
-            tasks += [partial(temporal, group), first, partial(contrastive, group), *others]
-        list(threads.map(lambda task: task(), tasks))
+            tick(_TREE_EPOCHS)
+
+        def side_by_side(network: Callable[[int], None], folds: range) -> None:
+            """Small networks keep Python busy and trees do not, so taking turns shares the cores well."""
+            tasks = [partial(tabular, fold) for fold in folds]
+            for group in range(GROUPS):
+                tasks.insert(2 * group, partial(network, group))
+            list(threads.map(lambda task: task(), tasks))
+
+        # One detector's arrays at a time, mapped once for all threads: a training touches nearly every page.
+        side_by_side(partial(temporal, graph.snapshots), range(FOLDS // 2 + 1))
+        side_by_side(partial(contrastive, graph.subgraphs), range(FOLDS // 2 + 1, FOLDS))
     return fair_sample
 
 

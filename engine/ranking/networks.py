@@ -28,7 +28,7 @@ from engine.detectors import (
     save_state,
     score_snapshot,
 )
-from engine.graph import Arrays, Graph
+from engine.graph import Arrays, Graph, Subgraphs
 from engine.ranking.settings import Settings
 from engine.ranking.supervision import GROUPS, Rows
 
@@ -45,21 +45,21 @@ class Contrastive:
     @classmethod
     def fit(
         cls,
-        graph: Graph,
+        subgraphs: Subgraphs,
         examples: Examples,
         settings: Settings,
         seed: int,
         device: str,
         tick: Callable[[], None],
     ) -> Self:
-        encoder = fit_encoder(graph.subgraphs, examples, settings.contrastive, seed, device, tick)
+        encoder = fit_encoder(subgraphs, examples, settings.contrastive, seed, device, tick)
         # The crowd outnumbers the labels but weighs little, so it is thinned out to its weight's worth.
         random = np.random.default_rng(seed)
         chances = np.minimum(examples.weights * 4, 1)
         kept = examples._replace(weights=examples.weights / chances).where(
             random.random(len(chances)) < chances
         )
-        embeddings = embed(encoder, graph, kept.rows)
+        embeddings = embed(encoder, subgraphs, kept.rows)
         normal = kept.labels == 0
         typical = random.choice(
             embeddings[normal], normal.sum(), p=kept.weights[normal] / kept.weights[normal].sum()
@@ -88,10 +88,10 @@ def load_temporal(folder: Path, group: int, settings: Settings, device: str) -> 
 
 
 @torch.no_grad()
-def embed(encoder: Encoder, graph: Graph, rows: Rows) -> NDArray[np.float32]:
+def embed(encoder: Encoder, subgraphs: Subgraphs, rows: Rows) -> NDArray[np.float32]:
     """Embeddings of a few thousand accounts, each from its own two hops."""
-    subgraphs, batches = on_device(graph.subgraphs), torch.as_tensor(rows).split(_EMBEDDED_AT_ONCE)
-    found = [encoder(subgraphs, batch.to(encoder.device)).embeddings.cpu() for batch in batches if len(batch)]
+    graph, batches = on_device(subgraphs), torch.as_tensor(rows).split(_EMBEDDED_AT_ONCE)
+    found = [encoder(graph, batch.to(encoder.device)).embeddings.cpu() for batch in batches if len(batch)]
     return torch.cat([torch.empty(0, encoder.settings.units), *found]).numpy()
 
 

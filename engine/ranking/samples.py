@@ -57,12 +57,12 @@ def publish_samples(
     fraud = supervision.sample(np.flatnonzero(supervision.labels == 1), TOP_ACCOUNTS)
     graph.kept["fraud"] = fraud
     graph.kept["fraud_embeddings"] = np.array(
-        [embed(encoder, graph, fraud) for encoder in encoders], np.float16
+        [embed(encoder, graph.subgraphs, fraud) for encoder in encoders], np.float16
     )
     notable = np.unique(
         np.r_[order[:TOP_ACCOUNTS], supervision.sample(supervision.labelled, TOP_ACCOUNTS), shown]
     )
-    embeddings = embed(encoders[0], graph, notable)
+    embeddings = embed(encoders[0], graph.subgraphs, notable)
     run.put_table("embeddings", pa.table({"key": keys[notable], "embedding": _lists(embeddings)}))
 
     snapshots = graph.snapshots

@@ -11,7 +11,7 @@ from scipy.special import expit
 from engine.detectors import BoostedTrees, Examples, Linear, TreeSettings, load_state, save_state
 from engine.graph import Exposure, Graph
 from engine.ranking.metrics import Flags, area_under_roc
-from engine.ranking.supervision import GROUPS, Floats, Supervision, folds_of_group
+from engine.ranking.supervision import GROUPS, Floats, Rows, Supervision, folds_of_group
 from engine.ranking.table import Matrix, label_free_columns, training_exposure
 
 # Telling labelled accounts from the rest no better than this, the labels are a fair sample of all accounts.
@@ -70,6 +70,36 @@ def fit_prior(
 
 
 @dataclass(frozen=True)
+class FoldTable:
+    """What the models that leave one fold out learn from."""
+
+    examples: Examples
+    labelled_or_not: Examples | None  # where the labels are no fair sample
+    rows: Rows  # of both, ascending
+    matrix: Matrix
+    label_free_width: int
+
+    @classmethod
+    def of(
+        cls, graph: Graph, exposure: Exposure, supervision: Supervision, fair_sample: bool, fold: int
+    ) -> Self:
+        view = exposure.view(fold % GROUPS)
+        examples = supervision.examples([fold], view.prior)
+        known = (
+            supervision.labelled_or_not([fold])
+            if not fair_sample and supervision.mode == "labelled"
+            else None
+        )
+        rows = np.union1d(examples.rows, (known or examples).rows)
+        label_free = label_free_columns(graph, rows)[1]
+        matrix = np.hstack([label_free, training_exposure(view, rows, fold)])
+        return cls(examples, known, rows, matrix, label_free.shape[1])
+
+    def features(self, examples: Examples) -> Matrix:
+        return self.matrix[np.searchsorted(self.rows, examples.rows)]
+
+
+@dataclass(frozen=True)
 class FoldModels:
     trees: BoostedTrees
     linear: Linear
@@ -77,33 +107,14 @@ class FoldModels:
     familiarity: BoostedTrees | None  # how much an account looks like any labelled one
 
     @classmethod
-    def fit(
-        cls,
-        graph: Graph,
-        exposure: Exposure,
-        supervision: Supervision,
-        fold: int,
-        fair_sample: bool,
-        settings: TreeSettings,
-    ) -> Self:
-        view, seed = exposure.view(fold % GROUPS), supervision.seed + fold
-        examples = supervision.examples([fold], view.prior)
-        gated = not fair_sample and supervision.mode == "labelled"
-        known = supervision.labelled_or_not([fold]) if gated else examples
-        rows = np.union1d(examples.rows, known.rows)
-        label_free = label_free_columns(graph, rows)[1]
-        table = np.hstack([label_free, training_exposure(view, rows, fold)])
-        chosen, tuned = (
-            table[np.searchsorted(rows, examples.rows)],
-            _for_examples(settings, examples, supervision),
-        )
+    def fit(cls, table: FoldTable, supervision: Supervision, settings: TreeSettings, seed: int) -> Self:
+        examples, known = table.examples, table.labelled_or_not
+        chosen, tuned = table.features(examples), _for_examples(settings, examples, supervision)
         return cls(
             BoostedTrees.fit(chosen, examples, tuned, seed),
             Linear.fit(chosen, examples),
-            BoostedTrees.fit(chosen[:, : label_free.shape[1]], examples, tuned, seed),
-            BoostedTrees.fit(table[np.searchsorted(rows, known.rows)], known, _small(settings), seed)
-            if gated
-            else None,
+            BoostedTrees.fit(chosen[:, : table.label_free_width], examples, tuned, seed),
+            BoostedTrees.fit(table.features(known), known, _small(settings), seed) if known else None,
         )
 
     def score(self, table: Matrix, with_baseline: Flags) -> dict[str, Floats]:
