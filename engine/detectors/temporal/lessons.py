@@ -26,10 +26,11 @@ class Targets(NamedTuple):
 
 
 class Turned(NamedTuple):
-    """The normal nodes that the generator turns into anomalies."""
+    """The normal nodes that the generator turns into anomalies, by their places in a `Lesson`'s tensors."""
 
-    anomalies: Tensor  # their places among all anomalies
-    rows: Tensor  # of the embeddings
+    labelled: Tensor
+    anomalies: Tensor
+    near: Tensor
     shares: Tensor  # one over their number in the snapshot
 
 
@@ -37,7 +38,8 @@ class Lesson(NamedTuple):
     reach: Reach  # of the nodes to embed
     labelled: Tensor  # rows of the embeddings
     targets: Targets
-    anomalies: Adjacency  # a row for each real or synthetic one, over the rows of the embeddings
+    anomalies: Adjacency  # a row for each real or synthetic one
+    near: Tensor  # the rows of the embeddings that its columns stand for
     mean_weights: Tensor  # for the entries of `anomalies`: one over their number in the row
     contrasts: Tensor  # [anomalies, window]: each snapshot's mean of the real ones less that of the synthetic
     turned: Turned
@@ -50,23 +52,23 @@ class Lesson(NamedTuple):
         chosen = (is_anomaly & is_turned.any()).nonzero()[:, 0]
         anomalies, is_made = Adjacency.of(graph, gather(nodes, chosen)), gather(is_turned, chosen)
         needed, places = distinct(torch.cat([nodes, anomalies.nodes]))
-        labelled, around = places.split([len(nodes), len(anomalies.nodes)])
-        reach, rows = Reach.of(graph, needed, last_step, settings), gather(labelled, chosen)
+        labelled, near = places.split([len(nodes), len(anomalies.nodes)])
+        reach = Reach.of(graph, needed, last_step, settings)
 
-        in_snapshot = gather(reach.positions, rows)[:, None] == torch.arange(
-            settings.window, device=rows.device
-        )
+        positions = gather(reach.positions, gather(labelled, chosen))
+        in_snapshot = positions[:, None] == torch.arange(settings.window, device=nodes.device)
         kinds = in_snapshot & torch.stack([~is_made, is_made])[..., None]
         counts = kinds.sum(dim=1, keepdim=True)
         real_shares, made_shares = kinds / counts.clamp(min=1)
         made = is_made.nonzero()[:, 0]
-        sizes = anomalies.starts[:, 0].diff(append=rows.new_full((1,), len(anomalies.owners)))
+        sizes = anomalies.starts[:, 0].diff(append=nodes.new_full((1,), len(anomalies.owners)))
         return cls(
             reach,
             labelled,
             Targets.of(is_anomaly, settings),
-            anomalies._replace(nodes=needed, columns=gather(around, anomalies.columns)),
+            anomalies,
+            near,
             1 / gather(sizes, anomalies.owners),
             (real_shares - made_shares) * counts.all(dim=0),
-            Turned(made, gather(rows, made), gather(made_shares.sum(dim=1), made)),
+            Turned(chosen[made], made, anomalies.own_columns[made], made_shares.sum(dim=1)[made]),
         )

@@ -33,19 +33,26 @@ def lesson_losses(
 ) -> Losses:
     """`inputs` looks up nodes' scaled `aggregate_features`."""
     embeddings = network.embed(lesson.reach, inputs(lesson.reach.adjacency.nodes))
-    anomalies, turned = lesson.anomalies, lesson.turned
+    labelled, anomalies, turned = gather(embeddings, lesson.labelled), lesson.anomalies, lesson.turned
     adjacency = space = embeddings.new_zeros(())
-    if len(turned.rows):
-        made = network.generate(gather(anomalies.times(embeddings), turned.anomalies))
-        sources = gather(embeddings, turned.rows)
-        embeddings = embeddings.index_add(0, turned.rows, (made - sources) * (turned.shares > 0)[:, None])
+    if len(turned.shares):
+        near = gather(embeddings, lesson.near)
+        made, sources = (
+            network.generate(gather(anomalies.times(near), turned.anomalies)),
+            gather(near, turned.near),
+        )
+        change = (made - sources) * (turned.shares > 0)[:, None]
+        labelled, near = (
+            labelled.index_add_(0, turned.labelled, change),
+            near.index_add(0, turned.near, change),
+        )
         # Equations 10 and 11.
-        affinities = affinity(anomalies._replace(weights=lesson.mean_weights), embeddings)
+        affinities = affinity(anomalies._replace(weights=lesson.mean_weights), near)
         adjacency = (affinities @ lesson.contrasts).abs().sum()
-        distances = torch.linalg.vector_norm(made - noised(sources, network.settings, noise), dim=1)
-        space = distances @ turned.shares
-    logits = network.classify(gather(embeddings, lesson.labelled))
-    return Losses(classification_loss(logits, lesson.targets), adjacency, space)
+        space = (
+            torch.linalg.vector_norm(made - noised(sources, network.settings, noise), dim=1) @ turned.shares
+        )
+    return Losses(classification_loss(network.classify(labelled), lesson.targets), adjacency, space)
 
 
 def classification_loss(logits: Tensor, targets: Targets) -> Tensor:

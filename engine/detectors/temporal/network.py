@@ -93,7 +93,7 @@ class BiEvolveGCN(Network):
             evolve(layer, self.settings.window)
             for layer in (self.evolving[: self.directions], self.evolving[self.directions :])
         )
-        first = first.permute(1, 0, 3, 2).flatten(1, 2).mT
+        first = first.permute(1, 2, 0, 3).flatten(2)
         # In the second layer each direction reads only its own half of the first layer's output.
         second = second.unflatten(2, (self.paths, -1))
         apart = torch.eye(self.directions, device=first.device)
