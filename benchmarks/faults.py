@@ -178,7 +178,12 @@ def _leftovers(root: Path) -> list[str]:
         *manifest.runs,
     }
     found = (path for pattern in ("*", "data/*", "runs/*") for path in root.glob(pattern))
-    return [path.name for path in found if path.name not in expected and path.suffix != ".lock"]
+    return [path.name for path in found if path.name not in expected and not _is_marker(path)]
+
+
+def _is_marker(path: Path) -> bool:
+    """Such as a lock."""
+    return path.name.startswith(".") and path.is_file() and path.stat().st_size == 0
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from .casebook import VERDICTS as VERDICTS
 from .casebook import Case as Case
 from .casebook import Casebook as Casebook
 from .change import Change as Change
+from .checking import check as check
 from .checksums import reading as reading
 from .formulas import guard_formulas as guard_formulas
 from .formulas import unguard_formulas as unguard_formulas
@@ -23,7 +24,6 @@ from .keys import reference_keys as reference_keys
 from .ledger import NUMBER_COLUMNS as NUMBER_COLUMNS
 from .ledger import Ledger as Ledger
 from .maintenance import backup as backup
-from .maintenance import check as check
 from .maintenance import prune as prune
 from .manifest import MANIFEST_NAME as MANIFEST_NAME
 from .manifest import TRANSACTIONS as TRANSACTIONS

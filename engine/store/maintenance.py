@@ -1,45 +1,19 @@
-"""Looking after a workspace while it is in use: checking it, backing it up and pruning old runs."""
+"""Looking after a workspace while it is in use: backing it up and pruning old runs."""
 
-import json
 import shutil
 import sqlite3
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-import pyarrow.parquet as pq
-from safetensors import SafetensorError, safe_open
-
 from engine.errors import LedgerhoundError
 from engine.progress import Progress, silent, within
-from engine.store.casebook import CASEBOOK_NAME
-from engine.store.checksums import LISTING_NAME, reading, recorded_checksum, verify
-from engine.store.files import read_table
+from engine.store.casebook.database import CASEBOOK_NAME, WITNESS_NAME
+from engine.store.checking import check, open_casebook, published_files
 from engine.store.leftovers import sweep
-from engine.store.manifest import Manifest, write_manifest
+from engine.store.manifest import write_manifest
 from engine.store.records import flush
-from engine.store.runs import listed_files
-from engine.store.workspace import EXPERIMENTS_FOLDER, WRITER_WAIT_SECONDS, Workspace, WorkspaceLike
-
-_IN_EVERY_RUN = ("scores.arrow", "summary.json")
-
-
-def check(workspace: WorkspaceLike, progress: Progress = silent) -> list[str]:
-    """Read every file in full, and return a sentence for each that is damaged or missing."""
-    workspace = Workspace.open(workspace)
-    problems = []
-    with workspace.lock("maintenance", WRITER_WAIT_SECONDS):
-        paths = _published_files(workspace.root, workspace.manifest)
-        paths += workspace.root.glob(CASEBOOK_NAME)
-        for number, path in enumerate(paths):
-            progress("Checking files", number / len(paths))
-            try:
-                _check_file(path)
-            except LedgerhoundError as error:
-                problems.append(str(error))
-    return list(dict.fromkeys(problems))
+from engine.store.workspace import WRITER_WAIT_SECONDS, Workspace, WorkspaceLike
 
 
 def backup(workspace: WorkspaceLike, destination: Path | str, progress: Progress = silent) -> Workspace:
@@ -87,57 +61,15 @@ def prune(workspace: WorkspaceLike, keep: int = 3) -> list[str]:
     return [run.id for run in runs if run.id not in kept]
 
 
-def _published_files(root: Path, manifest: Manifest) -> list[Path]:
-    paths = {root / "data" / name for name in manifest.files()}
-    paths |= {root / "runs" / run_id / LISTING_NAME for run_id in manifest.listed_runs}
-    paths |= {*root.glob(f"{EXPERIMENTS_FOLDER}/[!.]*.json")}
-    for run_id in manifest.runs:
-        folder = root / "runs" / run_id
-        paths |= {folder / name for name in _IN_EVERY_RUN}
-        paths |= {path for path in folder.rglob("[!.]*") if path.is_file()}
-        with suppress(LedgerhoundError):  # A damaged list is named when it is checked.
-            paths |= {*listed_files(folder)}
-    for path in paths:
-        if ".." in path.parts or not path.is_relative_to(root):
-            raise LedgerhoundError(f"{root} is damaged: it lists {path}, outside the workspace.")
-    return sorted(paths)
-
-
-def _check_file(path: Path) -> None:
-    with reading(path):
-        if recorded_checksum(path):
-            verify(path, whole=True)
-            return
-        # Without a checksum, the file must at least be readable.
-        match path.suffix:
-            case ".parquet":
-                file = pq.ParquetFile(path, page_checksum_verification=True)
-                for group in range(file.num_row_groups):
-                    file.read_row_group(group)
-            case ".arrow":
-                read_table(path).validate(full=True)
-            case ".npy":
-                np.load(path, mmap_mode="r")
-            case ".json":
-                json.loads(path.read_bytes())
-            case ".safetensors":
-                try:
-                    safe_open(path, "numpy")
-                except SafetensorError as error:
-                    raise ValueError(error) from error
-            case ".sqlite":
-                with _casebook(path) as db:
-                    if (outcome := db.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
-                        raise ValueError(" ".join(outcome.split()))
-
-
 def _copy(workspace: Workspace, target: Path, progress: Progress) -> None:
     # The files of one manifest never change, and outlive it by hours, so no writer need be kept out.
     manifest = replace(workspace.manifest, retired={})
     (target / "data").mkdir(parents=True)
+    for witness in workspace.root.glob(WITNESS_NAME):
+        (target / witness.name).touch()
     for casebook in workspace.root.glob(CASEBOOK_NAME):
         _copy_casebook(casebook, target / CASEBOOK_NAME)
-    paths = [path for path in _published_files(workspace.root, manifest) if path.exists()]
+    paths = [path for path in published_files(workspace.root, manifest) if path.exists()]
     for number, path in enumerate(paths):
         progress("Copying files", number / len(paths))
         copy = target / path.relative_to(workspace.root)
@@ -147,8 +79,10 @@ def _copy(workspace: Workspace, target: Path, progress: Progress) -> None:
 
 
 def _copy_casebook(path: Path, copy: Path) -> None:
+    if path.stat().st_size == 0:  # SQLite would make a sound, empty database of it.
+        return
     try:
-        with _casebook(path) as source, _casebook(copy) as target:
+        with open_casebook(path) as source, open_casebook(copy) as target:
             source.backup(target)
     except ValueError as error:
         if getattr(error.__cause__, "sqlite_errorcode", 0) not in (
@@ -158,12 +92,3 @@ def _copy_casebook(path: Path, copy: Path) -> None:
             raise LedgerhoundError(f"{path} could not be copied: {error}") from error
         # What SQLite cannot open may still be recovered from its bytes.
         shutil.copyfile(path, copy)
-
-
-@contextmanager
-def _casebook(path: Path) -> Iterator[sqlite3.Connection]:
-    try:
-        with closing(sqlite3.connect(path, timeout=WRITER_WAIT_SECONDS)) as db:
-            yield db
-    except sqlite3.DatabaseError as error:
-        raise ValueError(error) from error

@@ -43,7 +43,7 @@ class Workspace:
         if not (root / MANIFEST_NAME).exists():
             if root.is_file() or any(file.name != MANIFEST_NAME for file in root.glob("[!.]*")):
                 raise LedgerhoundError(
-                    f"{root} is not empty, and has no {MANIFEST_NAME} as a workspace would. Name a new folder."
+                    f"{root} is not empty, and has no {MANIFEST_NAME}, so is no workspace. Name a new folder."
                 )
             root.mkdir(parents=True, exist_ok=True)
             with cls(root).lock("write", WRITER_WAIT_SECONDS):

@@ -10,7 +10,7 @@ import pytest
 from engine.errors import LedgerhoundError
 from engine.graph import Arrays
 from engine.investigate import export
-from engine.store import Casebook, Workspace, check, checksums, keys_of, new_run
+from engine.store import Casebook, Workspace, backup, check, checksums, keys_of, new_run
 from tests.builders import make_workspace, transfer
 from tests.run_builder import make_run
 
@@ -66,10 +66,15 @@ def test_check_names_the_damaged_file_and_no_other(workspace, damage):
         assert path.name in problem
 
 
-def test_check_names_a_case_database_that_is_cut_short(workspace):
-    Casebook(workspace).give_verdict(["thief"], "fraud")
-    with damaged(Casebook(workspace).path, DAMAGE["cut short"]):
+@pytest.mark.parametrize("damage", [DAMAGE["missing"], DAMAGE["cut short"], lambda content: b""])
+def test_a_lost_case_database_is_never_taken_for_an_empty_one(workspace, tmp_path, damage):
+    casebook = Casebook(workspace)
+    casebook.give_verdict(["thief"], "fraud")
+    with damaged(casebook.path, damage):
         assert "cases.sqlite" in check(workspace)[0]
+        for use in (casebook.verdicts, lambda: backup(workspace, tmp_path / "copy")):
+            with pytest.raises(LedgerhoundError, match=r"cases\.sqlite"):
+                use()
 
 
 def test_reading_names_the_file_or_is_right(workspace, tmp_path):

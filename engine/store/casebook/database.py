@@ -3,7 +3,7 @@
 import getpass
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -15,6 +15,8 @@ from engine.errors import LedgerhoundError
 from engine.store.workspace import WRITER_WAIT_SECONDS, Workspace, WorkspaceLike
 
 CASEBOOK_NAME = "cases.sqlite"
+WITNESS_NAME = ".has-cases"
+"""An empty file that tells a lost case database from one that was never written to."""
 SCHEMA_VERSION = 1
 _SCHEMA = Path(__file__).with_name("schema.sql")
 
@@ -82,9 +84,12 @@ class Database:
             # Taking the write lock first makes writers queue, where upgrading a read lock could fail.
             db.execute("BEGIN IMMEDIATE")
             yield Transaction(db, self.analyst, datetime.now(UTC).isoformat(timespec="microseconds"))
+        with suppress(OSError):  # The change is made, even if the disk is now full.
+            self.path.with_name(WITNESS_NAME).touch()
 
     @contextmanager
     def _connect(self, writing: bool) -> Iterator[sqlite3.Connection]:
+        refuse_if_lost(self.path)
         # Reading creates no file, so a read-only workspace can be browsed.
         target = self.path if writing or self.path.exists() else ":memory:"
         try:
@@ -107,6 +112,14 @@ class Database:
             db.executescript(
                 f"BEGIN IMMEDIATE; {_SCHEMA.read_text()} PRAGMA user_version = {SCHEMA_VERSION}; COMMIT;"
             )
+
+
+def refuse_if_lost(path: Path) -> None:
+    witness = path.with_name(WITNESS_NAME)
+    if witness.exists() and not (path.exists() and path.stat().st_size):
+        raise LedgerhoundError(
+            f"{path} is empty or missing. Copy it from a backup, or delete {witness} to start with no cases."
+        )
 
 
 def distinct(accounts: Iterable[str]) -> list[str]:
