@@ -1,6 +1,7 @@
-"""Ranking and adding up rows in NumPy, where a hub's million would keep pandas busy for too long."""
+"""Ranking and adding up rows in NumPy, for which pandas is slow both on a hub's million and on a handful."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from engine.store import Keys
 
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
+Statistic = Literal["size", "sum", "mean", "nunique"]
 
 
 def largest_first(values: Floats | Keys, count: int) -> Keys:
@@ -20,11 +22,11 @@ def largest_first(values: Floats | Keys, count: int) -> Keys:
 
 
 def group_numbers(*columns: np.ndarray) -> tuple[Keys, int]:
-    """A number from 0 for each row, shared by those that agree in these integer columns, and how many."""
+    """A number from 0 for each row, shared by those that agree in these columns, and how many."""
     rows = len(columns[0])
     numbers, count = np.zeros(rows, np.int64), min(rows, 1)
     for column in columns:
-        if rows and column.min() != column.max():
+        if rows and (column != column[0]).any():
             codes, distinct = _renumbered(column)
             numbers, count = _renumbered(numbers * distinct + codes) if count > 1 else (codes, distinct)
     return numbers, count
@@ -34,11 +36,38 @@ def sum_by(frame: pd.DataFrame, by: Sequence[str], columns: Sequence[str]) -> pd
     """A row for each group, with its number of `rows` and its sums. One NaN makes a sum NaN."""
     keys = [frame[name].to_numpy() for name in by]
     numbers, count = group_numbers(*keys)
-    member = np.empty(count, np.int64)
-    member[numbers] = np.arange(len(numbers))
-    sums = {name: np.bincount(numbers, frame[name].to_numpy(), count).astype(float) for name in columns}
+    if count == 1:
+        member, rows = np.zeros(1, np.int64), np.array([len(frame)])
+        sums = {name: frame[name].to_numpy().sum(keepdims=True) for name in columns}
+    else:
+        member, rows = np.empty(count, np.int64), np.bincount(numbers, minlength=count)
+        member[numbers] = np.arange(len(numbers))
+        sums = {name: np.bincount(numbers, frame[name].to_numpy(), count).astype(float) for name in columns}
     groups = {name: key[member] for name, key in zip(by, keys, strict=True)}
-    return pd.DataFrame(groups | sums | {"rows": np.bincount(numbers, minlength=count)}, copy=False)
+    return pd.DataFrame(groups | sums | {"rows": rows}, copy=False)
+
+
+def distinct_counts(numbers: Keys, values: np.ndarray, groups: int) -> Keys:
+    """For each numbered group, how many different values its rows have."""
+    pairs, count = group_numbers(numbers, values)
+    group_of_pair = np.empty(count, np.int64)
+    group_of_pair[pairs] = numbers
+    return np.bincount(group_of_pair, minlength=groups)
+
+
+def per(frame: pd.DataFrame, by: str | list[str], column: str, how: Statistic) -> pd.Series:
+    """For each row, a statistic of its group."""
+    numbers, count = group_numbers(
+        *(frame[name].to_numpy() for name in ([by] if isinstance(by, str) else by))
+    )
+    values = frame[column].to_numpy()
+    statistics: dict[Statistic, Callable[[], np.ndarray]] = {
+        "size": lambda: np.bincount(numbers),
+        "sum": lambda: np.bincount(numbers, values),
+        "mean": lambda: np.bincount(numbers, values) / np.bincount(numbers),
+        "nunique": lambda: distinct_counts(numbers, values, count),
+    }
+    return pd.Series(statistics[how]()[numbers], frame.index)
 
 
 def with_columns(frame: pd.DataFrame, **columns: ArrayLike) -> pd.DataFrame:
@@ -47,9 +76,17 @@ def with_columns(frame: pd.DataFrame, **columns: ArrayLike) -> pd.DataFrame:
     return pd.DataFrame({name: frame[name] for name in frame.columns} | arrays, frame.index, copy=False)
 
 
+def rows_where(frame: pd.DataFrame, chosen: Mask) -> pd.DataFrame:
+    """`frame[chosen]`, numbered afresh, for a frame of numbers. It takes a third of the time."""
+    columns = {name: frame[name].to_numpy() for name in frame.columns}
+    if not chosen.all():
+        columns = {name: values[chosen] for name, values in columns.items()}
+    return pd.DataFrame(columns, copy=False)
+
+
 def _renumbered(values: np.ndarray) -> tuple[Keys, int]:
-    if values.min() < 0 or values.max() > 4 * len(values):
-        codes, distinct = pd.factorize(values, size_hint=len(values) // 8)
+    if values.dtype.kind not in "biu" or values.min() < 0 or values.max() > 4 * len(values):
+        codes, distinct = pd.factorize(values, use_na_sentinel=False, size_hint=len(values) // 8)
         return codes, len(distinct)
     # Small numbers index a table, which is several times quicker than hashing them.
     values = values.astype(np.int64, copy=False)

@@ -28,7 +28,7 @@ class Found:
     missing: list[str]  # the words that matched nothing
 
 
-def search(workspace: WorkspaceLike, text: str, limit: int = 200, *, prefix: bool = True) -> Found:
+def search(workspace: WorkspaceLike, text: str, limit: int = 50, *, prefix: bool = True) -> Found:
     """Look up an account, a transaction hash, or all those in a pasted list, sentence or explorer link.
 
     With `prefix`, a lone word that matches nothing whole can start names, or shorten one: "0x12…cdef".

@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 
 from engine import wording
-from engine.investigate.arrays import Floats, Mask
+from engine.investigate.arrays import Floats, Mask, group_numbers
 from engine.store import Keys, Ledger
 
 # A token without a price may be worthless, so no amount of it outweighs a large payment in the main coin.
@@ -62,25 +62,31 @@ def asset_totals(ledger: Ledger, legs: pa.Table, by: list[str]) -> pd.DataFrame:
 
 def group_totals(totals: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     """`asset_totals` with one row a group, largest first. `moved` is its value in words, such as "2 ETH"."""
-    groups = totals.groupby(by, sort=False)
-    found = groups.agg(
-        name=("name", "first"),
-        amount=("amount", "first"),
-        assets=("asset", "size"),
-        priced=("value_usd", "count"),
-        value_usd=("value_usd", "sum"),
-        transfers=("transfers", "sum"),
-        first=("first", "min"),
-        last=("last", "max"),
-        size=("size", "sum"),
+    numbers, count = group_numbers(*(totals[name].to_numpy() for name in by))
+    _, leading, assets = np.unique(numbers, return_index=True, return_counts=True)
+    main, usd = totals.iloc[leading], totals.value_usd.to_numpy()
+    whole_usd, priced_usd, size, transfers = (
+        np.bincount(numbers, values, count)
+        for values in (usd, np.nan_to_num(usd), totals["size"], totals.transfers)
     )
-    mostly_priced = groups.value_usd.first(skipna=False).notna() & (found.priced < found.assets)
-    partial = found.value_usd[mostly_priced].map(lambda value: f"{wording.usd(value)} + unpriced")
-    found["value_usd"] = found.value_usd.where(found.priced == found.assets)
-    found["moved"] = list(map(value_in_words, found.amount, found.name, found.assets, found.value_usd))
-    found["moved"] = found.moved.mask(mostly_priced, partial)
-    found = found.drop(columns=["name", "amount", "priced"])
-    return found.sort_values("size", ascending=False, kind="stable").reset_index()
+    moved = [
+        f"{wording.usd(priced)} + unpriced" if mostly_priced else words
+        for words, priced, mostly_priced in zip(
+            map(value_in_words, main.amount, main["name"], assets, whole_usd),
+            priced_usd,
+            np.isnan(whole_usd) & ~np.isnan(usd[leading]),
+            strict=True,
+        )
+    ]
+    found = {name: main[name].array for name in by} | {
+        "value_usd": whole_usd,
+        "transfers": transfers.astype(np.int64),
+        "first": totals["first"].groupby(numbers).min().array,
+        "last": totals["last"].groupby(numbers).max().array,
+        "size": size,
+        "moved": pd.array(moved, "str"),
+    }
+    return pd.DataFrame(found).iloc[np.lexsort((leading, -size))].reset_index(drop=True)
 
 
 def value_in_words(amount: float, asset: str, assets: int, value_usd: float) -> str:

@@ -21,6 +21,7 @@ from engine.store import (
     Run,
     Workspace,
     WorkspaceLike,
+    find,
     keys_of,
 )
 
@@ -75,13 +76,13 @@ class Standing:
 
     @cached_property
     def flagged_keys(self) -> Keys:
-        """The accounts that the run flags, less services and those cleared by a verdict."""
+        """Ascending keys of the accounts that the run flags, less services and those cleared by a verdict."""
         cleared = self.verdicts.index[self.verdicts.verdict.isin(NOT_FRAUD_VERDICTS)]
-        flagged = flagged_by(self.run)
+        flagged = np.sort(flagged_by(self.run))
         return flagged[~pd.Index(flagged).isin(cleared) & ~pd.Index(flagged).isin(self.service_keys)]
 
     def flagged(self, keys: Keys) -> NDArray[np.bool_]:
-        return pd.Index(keys).isin(self.flagged_keys)
+        return find(self.flagged_keys, keys) >= 0
 
     def labels_of(self, keys: Keys) -> pa.Array:
         """1, 0 or null for each key."""

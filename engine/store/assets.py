@@ -101,10 +101,20 @@ def classify(
     """The `Kind` of each transfer, given its asset's row in `assets`."""
     is_coin = (assets.is_main | assets.contract.isna()).to_numpy()
     dust_below = (assets.typical_amount * DUST_SHARE_OF_TYPICAL).mask(assets.is_nft, 0).to_numpy()
-    worth_something = value_usd >= NEVER_DUST_USD
-    # Anyone can forge an empty token transfer from any account, which is how addresses are poisoned.
-    when_empty = np.where(is_coin, Kind.CALL, Kind.SPAM).astype(np.int8)
-    kinds = np.where(amount == 0, when_empty[rows], np.int8(Kind.PAYMENT))
-    kinds[(amount > 0) & (amount < dust_below[rows]) & ~worth_something] = Kind.DUST
-    kinds[assets.is_spam.to_numpy()[rows] & ~worth_something] = Kind.SPAM
+    is_spam = assets.is_spam.to_numpy()
+    kinds = np.full(len(rows), Kind.PAYMENT, np.int8)
+    # Nearly all are plainly payments, so the rules look only at the others.
+    doubtful = np.flatnonzero(amount <= np.where(is_spam, np.inf, dust_below)[rows])
+    rows, amount, worthless = rows[doubtful], amount[doubtful], ~(value_usd[doubtful] >= NEVER_DUST_USD)
+    kinds[doubtful] = np.select(
+        [
+            is_spam[rows] & worthless,
+            (amount == 0) & is_coin[rows],
+            # Anyone can forge an empty token transfer from any account, which is how addresses are poisoned.
+            amount == 0,
+            (amount > 0) & (amount < dust_below[rows]) & worthless,
+        ],
+        [Kind.SPAM, Kind.CALL, Kind.SPAM, Kind.DUST],
+        Kind.PAYMENT,
+    )
     return kinds

@@ -146,7 +146,9 @@ class Ledger:
 
     def names(self, keys: Keys) -> pa.ChunkedArray:
         """Each key's account name, or null."""
-        rows = self.rows(keys)
+        order = np.argsort(keys)  # Searching in order keeps to the processor's cache.
+        rows = np.empty_like(order)
+        rows[order] = self.rows(keys[order])
         return self.accounts["account"].take(pa.array(rows, mask=rows < 0))
 
     def __contains__(self, account: str) -> bool:

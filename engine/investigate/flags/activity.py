@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -17,7 +16,6 @@ from engine.store import Keys, keys_of
 from engine.wording import amount, short
 
 LATEST_TRANSFERS = 20_000
-Statistic = Literal["size", "sum", "mean", "min", "max", "nunique"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,8 +95,3 @@ def in_bursts(moves: pd.DataFrame, by: list[str], count: int, span: int) -> pd.D
     closed = np.append(0, closes.cumsum())
     ahead = np.minimum(np.arange(len(moves)) + count, len(moves))
     return moves[closed[ahead] > closed[:-1]]
-
-
-def per(moves: pd.DataFrame, by: str | list[str], column: str, how: Statistic) -> pd.Series:
-    """A statistic of each move's group."""
-    return moves.groupby(by)[column].transform(how)

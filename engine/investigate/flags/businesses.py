@@ -2,7 +2,8 @@
 
 import pandas as pd
 
-from engine.investigate.flags.activity import NO_MATCH, Activity, Matches, own, per
+from engine.investigate.arrays import per
+from engine.investigate.flags.activity import NO_MATCH, Activity, Matches, own
 from engine.investigate.funds.moves import DAY, HOUR
 from engine.investigate.parties.services import declared_services
 from engine.store import Kind
@@ -17,21 +18,22 @@ _EXAMPLES = 20
 
 def exchange(activity: Activity) -> Matches:
     ledger, paid = activity.state.ledger, activity.plain
-    sides = paid.groupby(["account", "outgoing"]).agg(
+    paid = paid[per(paid, ["account", "outgoing"], "counterparty", "nunique") >= EXCHANGE_PARTIES_EACH_WAY]
+    paid = paid[per(paid, "account", "outgoing", "nunique") == 2]
+    if paid.empty:
+        return NO_MATCH
+    sides = paid.groupby(["account", "outgoing"], as_index=False).agg(
         parties=("counterparty", "nunique"), size=("size", "sum")
     )
-    sides = sides[sides.parties >= EXCHANGE_PARTIES_EACH_WAY].reset_index()
-    if sides.empty:
-        return NO_MATCH
     # A scam's takings go to far fewer accounts than they came from.
-    balanced = per(sides, "account", "parties", "min") >= per(sides, "account", "parties", "max") / 5
-    balanced &= per(sides, "account", "size", "min") >= per(sides, "account", "size", "max") / 5
+    both = sides.groupby("account")[["parties", "size"]]
+    balanced = (both.transform("min") >= both.transform("max") / 5).all(axis=1)
     seen = ledger.accounts.take(ledger.rows(sides.account.to_numpy()))
     sides["days"] = (
         seen["last_seen"].cast("int64").to_numpy() - seen["first_seen"].cast("int64").to_numpy()
     ) // DAY
     lasting = (sides.days >= EXCHANGE_DAYS) & ~sides.account.isin(activity.state.known_fraud)
-    sides = sides[balanced & lasting & (per(sides, "account", "parties", "size") == 2)]
+    sides = sides[balanced & lasting]
     examples = paid.merge(sides.drop(columns="size")).groupby(["account", "outgoing"]).tail(_EXAMPLES)
 
     def explain(rows: pd.DataFrame) -> str:
@@ -46,6 +48,8 @@ def exchange(activity: Activity) -> Matches:
 
 def trading_bot(activity: Activity) -> Matches:
     sent = activity.moves[activity.moves.outgoing]
+    if len(sent) < BOT_TRADES:
+        return NO_MATCH
     sent = sent.assign(trade=(sent.swap >= 0) | (sent.kind == Kind.CALL))
     trades = sent[sent.trade & (per(sent, "account", "trade", "mean") >= 0.6)]
     trades = trades.assign(trades=per(trades, "account", "id", "size"))

@@ -2,7 +2,8 @@
 
 import pandas as pd
 
-from engine.investigate.flags.activity import NO_MATCH, Activity, Matches, in_bursts, per
+from engine.investigate.arrays import per
+from engine.investigate.flags.activity import NO_MATCH, Activity, Matches, in_bursts
 from engine.investigate.funds.moves import DAY, payments
 from engine.investigate.parties.histories import collected
 

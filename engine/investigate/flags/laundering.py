@@ -4,7 +4,8 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from engine.investigate.flags.activity import NO_MATCH, Activity, Matches, in_bursts, own, per, plain_payments
+from engine.investigate.arrays import per
+from engine.investigate.flags.activity import NO_MATCH, Activity, Matches, in_bursts, own, plain_payments
 from engine.investigate.funds.moves import DAY
 from engine.investigate.funds.pools import Pools
 from engine.wording import usd
@@ -60,6 +61,8 @@ def split_payments(activity: Activity) -> Matches:
 
 
 def funnel(activity: Activity) -> Matches:
+    if (~activity.plain.outgoing).sum() < FUNNEL_SENDERS:
+        return NO_MATCH
     pools = Pools(activity.plain)
     legs = pools.legs.assign(fill=np.cumsum(pools.first | np.roll(pools.outgoing, 1)))
     receipts = legs[~legs.outgoing].groupby("fill")

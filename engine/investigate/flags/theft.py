@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from engine.investigate.flags.activity import NO_MATCH, Activity, Matches, own, per
+from engine.investigate.arrays import per
+from engine.investigate.flags.activity import NO_MATCH, Activity, Matches, own
 from engine.investigate.funds.moves import DAY, payments
 from engine.investigate.funds.pools import Pools
 from engine.investigate.legs import account_names
@@ -15,7 +16,7 @@ CASH_OUT_SHARE = 0.8
 LURES_EXAMINED = 30
 SHOWN_CHARACTERS = 3
 LONG_ADDRESS = 26
-_CONFUSED = str.maketrans("1i50", "llso", ".")
+_CONFUSED = {"1": "l", "i": "l", "5": "s", "0": "o", ".": ""}
 
 
 def phishing_cash_out(activity: Activity) -> Matches:
@@ -112,6 +113,4 @@ def _looks(activity: Activity, keys: pd.Series) -> pd.api.extensions.ExtensionAr
     """What a hurried reader sees: the ends of an address, or a name with its confusable letters merged."""
     names = pd.Series(account_names(activity.state.ledger, keys)).str.lower().str.removeprefix("0x")
     looks = names.str[:SHOWN_CHARACTERS] + "…" + names.str[-SHOWN_CHARACTERS - 1 :]
-    is_name = names.str.len() < LONG_ADDRESS
-    looks[is_name] = names[is_name].str.translate(_CONFUSED)
-    return looks.array
+    return looks.mask(names.str.len() < LONG_ADDRESS, names.str.replace(_CONFUSED)).array

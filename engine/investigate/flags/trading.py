@@ -5,7 +5,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from engine.investigate.flags.activity import NO_MATCH, Activity, Matches, own, per
+from engine.investigate.arrays import per
+from engine.investigate.flags.activity import NO_MATCH, Activity, Matches, own
 from engine.investigate.funds.moves import DAY
 from engine.investigate.parties.tags import CHAIN_KINDS
 from engine.wording import amount, counted, short

@@ -28,8 +28,16 @@ def read_moves(
     Besides the stored columns: `time` in microseconds, `nft` (a code, 0 for none), `size` (see `sizes`), and
     `swap` (a code shared by the legs of a swap, else -1). Codes and sizes hold only within one frame.
     """
-    columns = dict.fromkeys([*NUMBER_COLUMNS, *extra, *_nft_column(ledger)])
-    return _as_moves(ledger, ledger.legs(keys, list(columns), latest=latest), extra, latest)
+    legs = ledger.legs(
+        keys, list(dict.fromkeys([*NUMBER_COLUMNS, *extra, *_nft_column(ledger)])), latest=latest
+    )
+    moves = _with_trades(ledger, legs, latest).assign(**{name: legs[name].to_pandas() for name in extra})
+    return _with_others(moves)
+
+
+def read_bare_moves(ledger: Ledger, keys: Keys) -> pd.DataFrame:
+    """`read_moves` without `nft` and `swap`, which take as long again to read."""
+    return _with_others(_bare(ledger, ledger.legs(keys, NUMBER_COLUMNS)))
 
 
 @lru_cache(maxsize=2)
@@ -39,7 +47,7 @@ def own_moves(ledger: Ledger, account: str) -> pd.DataFrame:
     legs = brief_legs(ledger, key)
     for name in _nft_column(ledger):
         legs = legs.append_column(name, ledger.legs(np.array([key]), [name])[name])
-    return _as_moves(ledger, legs)
+    return _with_others(_with_trades(ledger, legs))
 
 
 def payments(moves: pd.DataFrame) -> pd.DataFrame:
@@ -56,15 +64,21 @@ def _nft_column(ledger: Ledger) -> list[str]:
     return ["nft_id"] if ledger.assets.is_nft.any() else []
 
 
-def _as_moves(
-    ledger: Ledger, legs: pa.Table, extra: Sequence[str] = (), latest: int | None = None
-) -> pd.DataFrame:
+def _bare(ledger: Ledger, legs: pa.Table) -> pd.DataFrame:
     columns = {name: legs[name].to_numpy() for name in NUMBER_COLUMNS}
     columns["time"] = columns.pop("timestamp").view(np.int64)
-    columns["nft"] = _codes(legs["nft_id"]) if _nft_column(ledger) else np.zeros(len(legs), np.int64)
-    moves = pd.DataFrame(columns | {name: legs[name].to_pandas() for name in extra}, copy=False)
-    with_others = columns["account"] != columns["counterparty"]
-    moves = with_columns(moves, size=sizes(ledger, moves), swap=_swaps(ledger, moves, with_others, latest))
+    moves = pd.DataFrame(columns, copy=False)
+    return with_columns(moves, size=sizes(ledger, moves))
+
+
+def _with_trades(ledger: Ledger, legs: pa.Table, latest: int | None = None) -> pd.DataFrame:
+    moves = _bare(ledger, legs)
+    nft = _codes(legs["nft_id"]) if _nft_column(ledger) else 0
+    return with_columns(moves, nft=nft, swap=_swaps(ledger, moves, latest))
+
+
+def _with_others(moves: pd.DataFrame) -> pd.DataFrame:
+    with_others = moves.account.to_numpy() != moves.counterparty.to_numpy()
     return moves if with_others.all() else moves[with_others].reset_index(drop=True)
 
 
@@ -74,8 +88,11 @@ def _codes(texts: pa.ChunkedArray) -> Keys:
     return texts.combine_chunks().dictionary_encode().indices.fill_null(-1).to_numpy().astype(np.int64) + 1
 
 
-def _swaps(ledger: Ledger, moves: pd.DataFrame, with_others: Mask, latest: int | None) -> Keys:
-    """A swap is one transaction in which an account gives up one asset and gets another."""
+def _swaps(ledger: Ledger, moves: pd.DataFrame, latest: int | None) -> Keys:
+    """A swap is one transaction in which an account gives up one asset and gets another.
+
+    The moves must be all that `Ledger.legs` gives for their accounts, so that the hashes line up with them.
+    """
     swaps = np.full(len(moves), -1)
     account, time, asset, outgoing = (moves[c].to_numpy() for c in ("account", "time", "asset", "outgoing"))
     same_instant = (account[1:] == account[:-1]) & (time[1:] == time[:-1])
@@ -83,7 +100,7 @@ def _swaps(ledger: Ledger, moves: pd.DataFrame, with_others: Mask, latest: int |
     if not all(change.any() for change in changes):
         return swaps
     instant = np.cumsum(np.append(False, ~same_instant))
-    possible = with_others & (moves.kind.to_numpy() == Kind.PAYMENT)
+    possible = (account != moves.counterparty.to_numpy()) & (moves.kind.to_numpy() == Kind.PAYMENT)
     for change in changes:
         varies = np.zeros(len(moves), bool)
         varies[instant[1:][change]] = True

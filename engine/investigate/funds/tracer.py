@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from engine.investigate.arrays import largest_first, sum_by, with_columns
+from engine.investigate.arrays import largest_first, rows_where, sum_by, with_columns
 from engine.investigate.funds.pools import Pools
 from engine.investigate.funds.traces import Ending, Role, Trace
 from engine.investigate.parties.histories import collected
@@ -87,7 +87,7 @@ class Tracer:
         role = np.where(swapped, np.int8(Role.SWAPPED), np.int8(Role.TRANSFER))
         parts = [with_columns(leaving, near=leaving.account, far=leaving.counterparty, role=role)]
         if swapped.any():
-            parts.append(self._proceeds(moves, leaving[swapped]))
+            parts.append(self._proceeds(moves, rows_where(leaving, swapped)))
         steps = [with_columns(part[_STEP_COLUMNS], hop=hop) for part in parts]
         self._steps += steps
         links = (sum_by(part, ["near", "far", "role", "asset"], _CARRIED) for part in steps)
@@ -104,7 +104,10 @@ class Tracer:
         parent = np.full(count, -1)
         parent[swapped.swap.to_numpy()[::-1]] = swapped.id.to_numpy()[::-1]
         in_swaps, leaves = parent[moves.swap] >= 0, moves.outgoing.to_numpy() != self.backward
-        given, proceeds = moves[["swap", "size"]][in_swaps & leaves], moves[in_swaps & ~leaves]
+        given, proceeds = (
+            rows_where(moves[["swap", "size"]], in_swaps & leaves),
+            rows_where(moves, in_swaps & ~leaves),
+        )
         whole = by_swap(given, given["size"])
         traced = by_swap(swapped, swapped["size"] * swapped.traced / swapped.amount)
         fraction = np.divide(traced, whole, out=np.ones(count), where=whole > 0)

@@ -8,7 +8,7 @@ from functools import lru_cache
 import numpy as np
 
 from engine.errors import LedgerhoundError
-from engine.investigate.arrays import Mask, sum_by, with_columns
+from engine.investigate.arrays import Mask, rows_where, sum_by, with_columns
 from engine.investigate.funds.moves import own_moves
 from engine.investigate.funds.tracer import Tracer
 from engine.investigate.funds.traces import Trace
@@ -67,7 +67,7 @@ def starting_assets(
 def _starting_assets(ledger: Ledger, source: "_Source") -> list[str | None]:
     moves, chosen = own_moves(ledger, source.account), source.chosen(ledger)
     paid = moves["size"].to_numpy() * (moves.kind.to_numpy() == Kind.PAYMENT)
-    assets = sum_by(with_columns(moves[["asset"]], size=paid)[chosen], ["asset"], ["size"])
+    assets = sum_by(rows_where(with_columns(moves[["asset"]], size=paid), chosen), ["asset"], ["size"])
     names = list(asset_names(ledger, assets.sort_values(["size", "asset"], ascending=False).asset))
     return [None, *names] if len(names) > 1 and (moves.value_usd.to_numpy()[chosen] > 0).all() else names
 
@@ -101,4 +101,4 @@ class _Source:
 def _trace(state: Standing, source: _Source, hops: int, breadth: int) -> Trace:
     moves = own_moves(state.ledger, source.account)
     tracer = Tracer(state, source.backward, hops, breadth)
-    return tracer.follow(source.account, moves, moves[source.chosen(state.ledger)])
+    return tracer.follow(source.account, moves, rows_where(moves, source.chosen(state.ledger)))

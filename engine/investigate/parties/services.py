@@ -5,15 +5,15 @@ from functools import lru_cache
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from engine.investigate.funds.moves import DAY, payments, read_moves
+from engine.investigate.arrays import Mask, distinct_counts, per, rows_where
+from engine.investigate.funds.moves import DAY, payments, read_bare_moves, read_moves
 from engine.investigate.funds.pools import Pools
 from engine.investigate.legs import account_names, transfer_counts
 from engine.investigate.parties.histories import collected
 from engine.investigate.parties.tags import CHAIN_KINDS, service_table, tagged_services
 from engine.investigate.standings import Standing, standing
-from engine.store import Keys, Kind, Ledger, WorkspaceLike, keys_of
+from engine.store import Keys, Kind, Ledger, WorkspaceLike, find, keys_of
 from engine.wording import short
 
 ALWAYS_HUB_TRANSFERS = 20_000
@@ -38,10 +38,10 @@ def services(workspace: WorkspaceLike, accounts: Iterable[str]) -> pd.DataFrame:
     return found.set_axis(pd.Index(account_names(state.ledger, found.index), name="account"))
 
 
-def is_suspect(state: Standing, keys: Keys) -> NDArray[np.bool_]:
+def is_suspect(state: Standing, keys: Keys) -> Mask:
     """Known or flagged fraud, unless it is a declared service."""
-    index = pd.Index(keys)
-    return (index.isin(state.known_fraud) | state.flagged(keys)) & ~index.isin(declared_services(state).index)
+    is_fraud = (find(state.known_fraud, keys) >= 0) | state.flagged(keys)
+    return is_fraud & (find(declared_services(state).index.to_numpy(), keys) < 0)
 
 
 def find_services(state: Standing, keys: Keys) -> pd.DataFrame:
@@ -58,13 +58,13 @@ def sort_out_services(
     """`find_services`, and the moves of the other accounts, which had to be read anyway."""
     found, moves = _without_deposit_addresses(state, np.unique(keys), read_all)
     if len(moves):
-        moves = moves[~moves.account.isin(found.index)]
+        moves = rows_where(moves, ~moves.account.isin(found.index).to_numpy())
         found = pd.concat([found, *_deposit_addresses(state, moves)])
     return found, moves[~moves.account.isin(found.index)]
 
 
 def _deposit_addresses(state: Standing, moves: pd.DataFrame) -> list[pd.DataFrame]:
-    sweeps = _sweeps(moves)
+    sweeps = _sweeps(state.ledger, moves)
     if sweeps.empty:
         return []
     sweeps = sweeps[~is_suspect(state, sweeps.index.to_numpy())]
@@ -107,13 +107,13 @@ def _without_deposit_addresses(
     huge, is_token = counts >= ALWAYS_HUB_TRANSFERS, pd.Index(open_keys).isin(_token_contracts(ledger))
     doubtful = open_keys[~huge & ~is_token & (counts >= CONTRACT_CALLERS)]
     others = np.setdiff1d(keys[~is_declared], open_keys[huge | is_token])
-    moves = read_moves(ledger, others if read_all else doubtful, ["memo"])
+    moves = read_moves(ledger, others) if read_all else read_bare_moves(ledger, doubtful)
     reasons = [
         ("contract", pd.Series("It is a token's contract.", open_keys[is_token])),
         ("hub", pd.Series(counts[huge], open_keys[huge]).map("Has {:,} transfers.".format)),
     ]
     if len(doubtful):
-        examined = moves[moves.account.isin(doubtful)]
+        examined = rows_where(moves, moves.account.isin(doubtful).to_numpy())
         reasons += [("contract", _contracts(examined)), ("hub", _hubs(state, payments(examined)))]
     inferred = [
         service_table(why.index, kind, account_names(ledger, why.index), True, why.array)
@@ -127,6 +127,8 @@ def _without_deposit_addresses(
 def _contracts(moves: pd.DataFrame) -> pd.Series:
     # A contract cannot begin a transaction, so it is called and never calls.
     calls = moves[moves.kind == Kind.CALL]
+    if len(calls) < CONTRACT_CALLERS:
+        return pd.Series()
     received = calls[~calls.outgoing & ~calls.account.isin(calls.account[calls.outgoing])]
     callers = received.groupby("account").counterparty.nunique()
     callers = callers[callers >= CONTRACT_CALLERS]
@@ -134,42 +136,37 @@ def _contracts(moves: pd.DataFrame) -> pd.Series:
 
 
 def _hubs(state: Standing, paid: pd.DataFrame) -> pd.Series:
-    paid = paid[paid.groupby("account").id.transform("size") >= PARTIAL_HUB_COUNTERPARTIES]
-    if paid.empty:
-        return pd.Series()
-    sides = paid.groupby(["account", "outgoing"]).agg(
-        parties=("counterparty", "nunique"), size=("size", "sum")
+    accounts, other, outgoing, size, time = (
+        paid[name].to_numpy() for name in ("account", "counterparty", "outgoing", "size", "time")
     )
-    parties, size = (
-        sides[c].unstack(fill_value=0).reindex(columns=[False, True], fill_value=0) for c in sides
+    keys, starts, counts = np.unique(accounts, return_index=True, return_counts=True)
+    own = np.repeat(np.arange(len(keys)), counts)
+    senders, receivers, parties = (
+        distinct_counts(own[side], other[side], len(keys)) for side in (~outgoing, outgoing, slice(None))
     )
-    senders, receivers = parties[False], parties[True]
-    whole = paid.groupby("account").agg(
-        parties=("counterparty", "nunique"), first=("time", "min"), last=("time", "max")
-    )
-    days = (whole["last"] - whole["first"]) // DAY
-    needed = np.where(
-        collected(state, whole.index.to_numpy()), HUB_COUNTERPARTIES, PARTIAL_HUB_COUNTERPARTIES
-    )
-    two_way = (whole.parties >= HUB_COUNTERPARTIES) & (np.minimum(senders, receivers) >= HUB_EACH_WAY)
+    received, sent = (np.bincount(own[side], size[side], len(keys)) for side in (~outgoing, outgoing))
+    days = (time[starts + counts - 1] - time[starts]) // DAY
+    needed = np.where(collected(state, keys), HUB_COUNTERPARTIES, PARTIAL_HUB_COUNTERPARTIES)
+    two_way = (parties >= HUB_COUNTERPARTIES) & (np.minimum(senders, receivers) >= HUB_EACH_WAY)
     # Taking from many and passing it on to a few is what an undiscovered scam does: follow the money through.
-    collects = (receivers < HUB_EACH_WAY) & (receivers * 10 <= senders) & (size[True] >= size[False] / 2)
-    is_hub = two_way | ((whole.parties >= needed) & (days >= HUB_DAYS) & ~collects)
+    collects = (receivers < HUB_EACH_WAY) & (receivers * 10 <= senders) & (sent >= received / 2)
+    is_hub = two_way | ((parties >= needed) & (days >= HUB_DAYS) & ~collects)
     why = [
-        f"Received from {received:,} accounts and paid {sent:,}, over {span + 1:,} days."
-        for received, sent, span in zip(senders[is_hub], receivers[is_hub], days[is_hub], strict=True)
+        f"Received from {senders[hub]:,} accounts and paid {receivers[hub]:,}, over {days[hub] + 1:,} days."
+        for hub in np.flatnonzero(is_hub)
     ]
-    return pd.Series(why, whole.index[is_hub])
+    return pd.Series(why, keys[is_hub])
 
 
-def _sweeps(moves: pd.DataFrame) -> pd.DataFrame:
+def _sweeps(ledger: Ledger, moves: pd.DataFrame) -> pd.DataFrame:
     """The accounts that do nothing but pass their balance to one `counterparty`, and how many times."""
     paid = payments(moves)
-    sent = paid[paid.outgoing].groupby("account").counterparty.agg(["size", "nunique"])
-    single = sent.index[(sent["size"] >= DEPOSIT_SWEEPS) & (sent["nunique"] == 1)]
+    sent = paid.loc[paid.outgoing, ["account", "counterparty"]]
+    payments_made, receivers = (per(sent, "account", "counterparty", how) for how in ("size", "nunique"))
+    single = sent.account[(payments_made >= DEPOSIT_SWEEPS) & (receivers == 1)]
     if single.empty:
         return pd.DataFrame()
-    pools = Pools(paid[paid.account.isin(single)])
+    pools = Pools(payments(read_moves(ledger, single.to_numpy(), ["memo"])))
     legs = pools.legs
     prompt = ~pools.first & ~legs.outgoing.shift(fill_value=True) & (legs.time.diff() <= DAY)
     # A memo tells the service whom to credit, which its own address would not need to say.
