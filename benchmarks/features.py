@@ -11,27 +11,43 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from engine.detectors import single_threaded
 from engine.graph import Clock, Graph, Unit, build_graph
 from engine.ingest import ingest
+from engine.ranking.supervision import FOLDS
 from engine.store import Ledger, Workspace
 from engine.workers import thread_count, workers
+
+TRANSFERS_PER_ACCOUNT = 33  # as in the WAX paper's largest set
 
 
 def ours(ledger: Ledger) -> None:
     """From the workspace's files to every account's own and neighbour features, slices and snapshots."""
-    with tempfile.TemporaryDirectory() as folder, workers() as pool:
+    with tempfile.TemporaryDirectory() as folder, single_threaded(), workers() as pool:
         graph = Graph.inside(Path(folder))
         build_graph(ledger, graph, Unit.of(ledger), Clock.of(ledger), pool)
-        list(pool.map(lambda chunk: len(graph.context(np.arange(chunk.start, chunk.stop))), graph.chunks()))
+        batches = np.array_split(np.arange(len(graph)), len(graph.chunks()) * FOLDS)  # as scoring takes them
+        with graph.kept.holding(*graph.GATHERED_BY_CONTEXT):
+            list(pool.map(lambda rows: len(graph.context(rows)), batches))
 
 
-def snap_ml(edges: NDArray[np.float64]) -> None:
+def snap_ml(edges: NDArray[np.float64], batch: int | None) -> None:
     """Its default features, from numbered edges that are already sorted and in memory."""
     from snapml import GraphFeaturePreprocessor
 
     peer = GraphFeaturePreprocessor()
     peer.set_params({"num_threads": thread_count(), "vertex_stats_cols": [4]})
-    peer.fit_transform(edges)
+    for start in range(0, len(edges), batch or len(edges)):
+        peer.transform(edges[start:][:batch])
+
+
+def write_without_hubs(path: Path, transfers: int) -> None:
+    """A year of transfers among accounts that are all as busy, which suits the peer best."""
+    random = np.random.default_rng(0)
+    senders, receivers = random.integers(transfers // TRANSFERS_PER_ACCOUNT, size=(2, transfers)).astype(str)
+    times = pd.to_datetime(random.integers(365 * 86_400, size=transfers), unit="s", origin="2020-01-01")
+    columns = {"timestamp": times, "sender": senders, "receiver": receivers}
+    pd.DataFrame(columns | {"amount": random.lognormal(size=transfers)}).to_parquet(path)
 
 
 def numbered_edges(path: Path) -> NDArray[np.float64]:
@@ -49,26 +65,36 @@ def seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def race(path: Path, repeats: int) -> str:
+def race(name: str, path: Path, batch: int | None, repeats: int) -> str:
     edges = numbered_edges(path)
     with tempfile.TemporaryDirectory() as folder:
         ingest(folder, [path])
         ledger = Workspace.open(folder).ledger()
         ours(ledger)  # loads the compiled kernels
-        rounds = [(seconds(lambda: ours(ledger)), seconds(lambda: snap_ml(edges))) for _ in range(repeats)]
+        rounds = [
+            (seconds(lambda: ours(ledger)), seconds(lambda: snap_ml(edges, batch))) for _ in range(repeats)
+        ]
     our_rate, peer_rate = (len(edges) / median(times) for times in zip(*rounds, strict=True))
     rates = f"{our_rate:,.0f} | {peer_rate:,.0f} | {our_rate / peer_rate:.1f}"
-    return f"| {path.parent.name} | {len(edges):,} | {rates} |"
+    return f"| {name} | {len(edges):,} | {rates} |"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.features", description=__doc__)
-    parser.add_argument("transfers", nargs="+", type=Path, help="Parquet files of transfers")
+    parser.add_argument("transfers", nargs="*", type=Path, help="Parquet files of transfers")
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument(
+        "--without-hubs", type=int, metavar="TRANSFERS", help="also race on generated transfers"
+    )
+    parser.add_argument("--batch", type=int, help="give the peer this many at a time, not all at once")
     options = parser.parse_args()
     print("| Data | Transfers | Ours, a second | Snap ML, a second | Times faster |\n|---|---|---|---|---|")
     for path in options.transfers:
-        print(race(path, options.repeats), flush=True)
+        print(race(path.parent.name, path, options.batch, options.repeats), flush=True)
+    if options.without_hubs:
+        with tempfile.TemporaryDirectory() as folder:
+            write_without_hubs(path := Path(folder, "transfers.parquet"), options.without_hubs)
+            print(race("generated, without hubs", path, options.batch, options.repeats))
 
 
 if __name__ == "__main__":

@@ -2,8 +2,8 @@ from .activity import ACTIVITY_COLUMNS as ACTIVITY_COLUMNS
 from .activity import Activity as Activity
 from .activity import Unit as Unit
 from .arrays import Arrays as Arrays
+from .arrays import BrowsedArrays as BrowsedArrays
 from .behaviour import EMPTIED as EMPTIED
-from .build import Graph as Graph
 from .build import build_graph as build_graph
 from .clock import Clock as Clock
 from .coverage import GLIMPSED as GLIMPSED
@@ -12,6 +12,7 @@ from .exposure import ExposureView as ExposureView
 from .given import GivenGraph as GivenGraph
 from .given import build_given_graph as build_given_graph
 from .given import open_graph as open_graph
+from .graph import Graph as Graph
 from .tensors import PAPER_FEATURES as PAPER_FEATURES
 from .tensors import Snapshots as Snapshots
 from .tensors import Subgraphs as Subgraphs

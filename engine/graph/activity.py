@@ -64,18 +64,16 @@ class Activity:
     """The evidence legs of the accounts `keys`, in time order. Arrays have one entry a leg."""
 
     def __init__(self, ledger: Ledger, keys: Rows, legs: pa.Table, unit: Unit) -> None:
-        self.unit = unit
+        self.ledger, self.unit = ledger, unit
         self.legs = legs = legs.filter(is_evidence(legs))
         self.accounts = Segments(np.append(np.searchsorted(legs["account"].to_numpy(), keys), len(legs)))
-        party_keys, self.party = np.unique(legs["counterparty"].to_numpy(), return_inverse=True)
-        self.other = ledger.rows(party_keys)[self.party]
-        """The counterparty's row among all accounts. `party` numbers it among those met here."""
+        self.party_keys, self.party = np.unique(legs["counterparty"].to_numpy(), return_inverse=True)
         self.outgoing: Flags = legs["outgoing"].to_numpy()
         self.kind = legs["kind"].to_numpy()
         self.time: Floats = legs["timestamp"].to_numpy().view(np.int64) / 1e6
         self.amount: Floats = legs["amount"].to_numpy()
         asset_keys = legs["asset"].to_numpy()
-        self.asset = np.searchsorted(ledger.assets.index.to_numpy(), asset_keys)
+        self.asset = ledger.asset_rows(asset_keys)
         self.is_token: Flags = asset_keys != unit.asset
         self.is_nft: Flags = ledger.assets.is_nft.to_numpy()[self.asset]
         self.holders: Floats = (ledger.assets.senders + ledger.assets.receivers).to_numpy()[self.asset]
@@ -87,12 +85,23 @@ class Activity:
         """In `unit`. NaN where the asset has no price or nothing moved."""
         usual = ledger.assets.typical_amount.to_numpy()[self.asset]
         relative = np.where(np.isnan(self.value), self.amount / usual, self.value / unit.typical)
-        self.size: Floats = np.log(np.clip(only(relative, self.amount > 0), 1e-6, 1e6))
-        """The log of the amount over what is typical, which compares across assets."""
+        self.weight: Floats = np.clip(only(relative, self.amount > 0), 1e-6, 1e6)
+        """The amount over what is typical, which compares across assets. `size` is its log."""
+        self.size: Floats = np.log(self.weight)
+
+    @cached_property
+    def other(self) -> Rows:
+        """The counterparty's row among all accounts. `party` numbers it among those met here."""
+        return self.ledger.rows(self.party_keys)[self.party]
 
     @cached_property
     def age(self) -> Floats:
         return self.time - self.accounts.repeat(self.accounts.first(self.time))
+
+    @cached_property
+    def opens_day(self) -> Flags:
+        """Whether a leg is the first of a day, counted from the account's first leg."""
+        return self.accounts.steps(np.floor(self.age / DAY)) != 0
 
     @cached_property
     def gap(self) -> Floats:
@@ -101,7 +110,11 @@ class Activity:
     @cached_property
     def links(self) -> Distinct:
         """Legs grouped by counterparty and direction."""
-        return self.accounts.distinct(self.party * 2 + self.outgoing)
+        return self.accounts.distinct(self.link_codes)
+
+    @cached_property
+    def link_codes(self) -> Rows:
+        return self.party * 2 + self.outgoing
 
     @cached_property
     def amount_codes(self) -> Rows:

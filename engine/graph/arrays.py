@@ -5,6 +5,7 @@ import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -46,20 +47,15 @@ class Arrays:
         np.lib.format.open_memmap(self._path(name), "w+", dtype, tuple(map(int, shape)))
 
     def write(self, name: str, start: int, rows: NDArray) -> None:
+        self.write_each(name, [(start, rows)])
+
+    def write_each(self, name: str, runs: Iterable[tuple[int, NDArray]]) -> None:
         """Fill rows of an allocated array. A full disk raises here; through a mapping it would kill us."""
         layout = self._map(name)
         with self._path(name).open("rb+") as file:
-            file.seek(layout.offset + int(start) * layout.strides[0])
-            file.write(np.ascontiguousarray(rows, layout.dtype).reshape(-1).view(np.uint8).data)
-
-    def join(self, name: str, pieces: Iterable[NDArray], length: int) -> None:
-        """Store the pieces, of `length` rows in all, as one array."""
-        start = 0
-        for number, piece in enumerate(pieces):
-            if number == 0:
-                self.allocate(name, (length, *piece.shape[1:]), piece.dtype)
-            self.write(name, start, piece)
-            start += len(piece)
+            for start, rows in runs:
+                file.seek(layout.offset + int(start) * layout.strides[0])
+                file.write(np.ascontiguousarray(rows, layout.dtype).reshape(-1).view(np.uint8).data)
 
     def inside(self, name: str) -> "Arrays":
         return Arrays(self.folder / name)
@@ -70,7 +66,20 @@ class Arrays:
     def _map(self, name: str) -> np.memmap:
         with reading(self._path(name)), _PARSING:
             # Copy-on-write, because torch and Numba want arrays that they could write to.
-            return np.load(self._path(name), mmap_mode="c")
+            return np.load(str(self._path(name)), mmap_mode="c")
 
     def _path(self, name: str) -> Path:
         return self.folder / f"{name}.npy"
+
+
+class BrowsedArrays(Arrays):
+    """For reading a few rows at a time: files stay mapped for as long as they are unchanged."""
+
+    def __getitem__(self, name: str) -> NDArray:
+        with reading(self._path(name)):
+            return _browsed(self, name, self._path(name).stat().st_mtime_ns)
+
+
+@lru_cache(maxsize=128)
+def _browsed(arrays: Arrays, name: str, _version: int) -> NDArray:
+    return Arrays.__getitem__(arrays, name)

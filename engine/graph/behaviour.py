@@ -33,7 +33,7 @@ def _side(activity: Activity, outgoing: bool) -> Features:
     visits = parties.total()
     amounts = accounts.distinct(activity.amount_codes[rows])
     median_size = accounts.median(size)
-    clock_angle = (time % DAY * (2 * np.pi / DAY)).astype(np.float32)
+    clock_angle = ((time / DAY - np.floor(time / DAY)) * (2 * np.pi)).astype(np.float32)
     return {
         "count": count,
         "value": total,
@@ -83,14 +83,14 @@ def _entropy(distinct: Distinct) -> Floats:
 def _timing(activity: Activity) -> Features:
     accounts, age, outgoing = activity.accounts, activity.age, activity.outgoing
     gaps, count = accounts.spread(activity.gap), accounts.sizes
-    days = 1 + accounts.sum(accounts.steps(age // DAY) > 0)
-    hours = (activity.time // HOUR).astype(np.int64) % 24
+    days = only(accounts.sum(activity.opens_day), count > 0)
+    hours = np.floor(activity.time / HOUR).astype(np.int64) % 24
     sends, receipts = accounts.spread(only(age, outgoing)), accounts.spread(only(age, ~outgoing))
     lifespan = accounts.last(age)
     return {
         "lifespan": lifespan,
-        "active_days": only(days, count > 0),
-        "transfers_per_day": count / days,
+        "active_days": days,
+        "transfers_per_day": np.nan_to_num(count / days),
         "shortest_gap": gaps.low,
         "longest_gap": gaps.high,
         "mean_gap": gaps.mean,

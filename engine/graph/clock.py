@@ -40,7 +40,7 @@ class Clock:
         return cls(float(origin), width, int((end - origin) // width) + 1)
 
     def step(self, time: Floats) -> Rows:
-        return np.clip((time - self.origin) // self.width, 0, self.steps - 1).astype(np.int64)
+        return np.clip(np.floor((time - self.origin) / self.width), 0, self.steps - 1).astype(np.int64)
 
     def start(self, step: Rows) -> Floats:
         return self.origin + step * float(self.width)

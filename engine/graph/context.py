@@ -25,7 +25,7 @@ _OF_CHIEF = ("in_count", "out_count", "in_parties", "out_parties", "lifespan", "
 def context(side: str, links: Links, shared: NDArray[np.float32]) -> Features:
     """Features of the accounts' senders or receivers. `shared` is every account's `SHARED`, without NaN."""
     accounts, table = links.accounts, links.table
-    theirs = shared[table["other"]]
+    theirs = shared.take(table["other"], axis=0)
     weights = (1 / accounts.repeat(accounts.sizes)).astype(np.float32)
     averaging = scipy.sparse.csr_array(
         (weights, np.arange(len(table)), accounts.bounds), (len(accounts), len(table))

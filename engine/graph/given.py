@@ -8,7 +8,7 @@ import scipy.sparse
 from numpy.typing import NDArray
 
 from engine.graph.behaviour import Features
-from engine.graph.build import Graph
+from engine.graph.graph import Graph
 from engine.graph.links import LINK, SIDES
 from engine.graph.segments import Rows, Segments
 from engine.graph.tensors import PAPER_FEATURES, signed_log

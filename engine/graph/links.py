@@ -29,19 +29,23 @@ class Links:
 
     def of(self, rows: Rows) -> "Links":
         accounts, kept = self.accounts.take(rows)
-        return Links(accounts, self.table[kept])
+        return Links(accounts, self.table.take(kept))
 
 
-def find_links(activity: "Activity", first_row: int, outgoing: bool) -> Links:
+def find_links(activity: "Activity", first_row: int) -> dict[str, Links]:
     links = activity.links
-    other, sized = activity.other[links.firsts], links.total(~np.isnan(activity.size))
-    weight = links.total(np.exp(activity.size))
-    wanted = (activity.outgoing[links.firsts] == outgoing) & (other != links.segments.owners + first_row)
-    totals = links.segments.repeat(links.segments.sum(weight * wanted))
-    accounts, kept = links.segments.where(links.segments.largest(np.where(wanted, weight, np.nan), MAX_LINKS))
-    table = np.empty(len(kept), LINK)
-    table["other"] = other[kept]
-    table["transfers"] = links.total()[kept]
-    table["size"] = ratio(links.total(activity.size), sized)[kept]
-    table["share"] = np.nan_to_num(ratio(weight, totals)[kept])
-    return Links(accounts, table)
+    other, outgoing = activity.other[links.firsts], activity.outgoing[links.firsts]
+    weight, transfers = links.total(activity.weight), links.total()
+    size = ratio(links.total(activity.size), links.total(~np.isnan(activity.size)))
+    is_other = other != links.segments.owners + first_row
+
+    def of_side(wanted: NDArray[np.bool_]) -> Links:
+        accounts, rows = links.segments.where(wanted)
+        moved = accounts.sum(weight[rows])
+        accounts, heaviest = accounts.where(accounts.largest(weight[rows], MAX_LINKS))
+        kept, table = rows[heaviest], np.empty(len(heaviest), LINK)
+        table["other"], table["transfers"], table["size"] = other[kept], transfers[kept], size[kept]
+        table["share"] = weight[kept] * accounts.repeat(np.nan_to_num(ratio(np.ones(1), moved)))
+        return Links(accounts, table)
+
+    return {"senders": of_side(is_other & ~outgoing), "receivers": of_side(is_other & outgoing)}

@@ -71,7 +71,7 @@ class Segments:
         return taken, taken.repeat(starts) + taken.positions
 
     def sum(self, values: NDArray) -> Floats:
-        return _sums(self.bounds, _doubles(values))
+        return _sums(self.bounds, _doubles(values), False)
 
     def count(self, kept: Flags) -> Rows:
         return self.where(kept)[0].sizes
@@ -80,7 +80,7 @@ class Segments:
         return Spread(*_spreads(self.bounds, _doubles(values)))
 
     def mean(self, values: NDArray) -> Floats:
-        return self.spread(values).mean
+        return _sums(self.bounds, _doubles(values), True)
 
     def median(self, values: NDArray) -> Floats:
         return _medians(self.bounds, _doubles(values))
@@ -92,10 +92,15 @@ class Segments:
         return self._at(values, self.bounds[1:] - 1)
 
     def _at(self, values: NDArray, rows: Rows) -> Floats:
-        found = np.full(len(self), np.nan)
-        filled = self.sizes > 0
-        found[filled] = values[rows[filled]]
+        if len(values) == 0:
+            return np.full(len(self), np.nan)
+        found = _doubles(values.take(rows, mode="clip"))
+        found[self._empty] = np.nan
         return found
+
+    @cached_property
+    def _empty(self) -> Rows:
+        return np.flatnonzero(self.sizes == 0)
 
     def steps(self, values: NDArray) -> Floats:
         """Each row's rise over the row before; NaN at the start of a segment."""
@@ -127,12 +132,16 @@ class Distinct:
 
     def total(self, values: NDArray | None = None) -> Floats:
         """Each group's sum of `values`, or its number of rows."""
-        weights = None if values is None else np.nan_to_num(_doubles(values))
-        return np.bincount(self.groups, weights, len(self.firsts)).astype(np.float64)
+        return totals(self.groups, np.ones(len(self.groups)) if values is None else values, len(self.firsts))
 
     @property
     def is_first(self) -> Flags:
         return self.firsts[self.groups] == np.arange(len(self.groups))
+
+
+def totals(groups: Rows, values: NDArray, count: int) -> Floats:
+    """The sum of `values` in each of `count` groups, whose rows need not be consecutive."""
+    return _totals(groups, _doubles(values), count)
 
 
 def ratio(part: NDArray, whole: NDArray) -> Floats:
@@ -145,17 +154,33 @@ def only(values: NDArray, kept: Flags) -> Floats:
 
 def _doubles(values: NDArray) -> NDArray[np.float64]:
     # One argument type for each kernel keeps the first start's compilation short.
-    return np.require(values, np.float64, ["C", "W"])
+    doubles = np.ascontiguousarray(values, np.float64)
+    return doubles if doubles.flags.writeable else doubles.copy()
 
 
 @compiled
-def _sums(bounds: Rows, values: Floats) -> Floats:
+def _rows(bounds: Rows, segment: int) -> range:
+    """Unsigned, which spares each lookup a test for a negative index."""
+    return range(np.uint64(bounds[segment]), np.uint64(bounds[segment + 1]))
+
+
+@compiled
+def _sums(bounds: Rows, values: Floats, as_means: bool) -> Floats:
     sums = np.empty(len(bounds) - 1)
     for segment in range(len(sums)):
-        total = 0.0
-        for row in range(bounds[segment], bounds[segment + 1]):
+        total, count = 0.0, 0
+        for row in _rows(bounds, segment):
             total += values[row] if values[row] == values[row] else 0.0
-        sums[segment] = total
+            count += values[row] == values[row]
+        sums[segment] = (total / count if count else np.nan) if as_means else total
+    return sums
+
+
+@compiled
+def _totals(groups: Rows, values: Floats, count: int) -> Floats:
+    sums = np.zeros(count)
+    for row in range(len(groups)):
+        sums[np.uint64(groups[row])] += values[row] if values[row] == values[row] else 0.0
     return sums
 
 
@@ -164,7 +189,7 @@ def _running_sums(bounds: Rows, values: Floats) -> Floats:
     sums = np.empty(len(values))
     for segment in range(len(bounds) - 1):
         total = 0.0
-        for row in range(bounds[segment], bounds[segment + 1]):
+        for row in _rows(bounds, segment):
             total += values[row] if values[row] == values[row] else 0.0
             sums[row] = total
     return sums
@@ -174,79 +199,73 @@ def _running_sums(bounds: Rows, values: Floats) -> Floats:
 def _spreads(bounds: Rows, values: Floats) -> Floats:
     spreads = np.empty((4, len(bounds) - 1))
     for segment in range(len(bounds) - 1):
-        count, low, high, origin, total, squares = 0, np.nan, np.nan, np.nan, 0.0, 0.0
-        for row in range(bounds[segment], bounds[segment + 1]):
-            value = values[row]
-            if value == value:
-                if count == 0:
-                    low = high = origin = value
-                count += 1
-                low, high = min(low, value), max(high, value)
-                total += value - origin
-                squares += (value - origin) ** 2
-        shift = total / count if count else np.nan
-        spreads[0, segment] = low
-        spreads[1, segment] = high
-        spreads[2, segment] = origin + shift
-        spreads[3, segment] = np.sqrt(abs(squares / max(count, 1) - shift**2))
+        count, low, high, total, squares = 0, np.inf, -np.inf, 0.0, 0.0
+        for row in _rows(bounds, segment):
+            count += values[row] == values[row]
+            low, high = values[row] if values[row] < low else low, values[row] if values[row] > high else high
+        for row in _rows(bounds, segment):
+            rise = values[row] - low if values[row] > low else 0.0
+            total, squares = total + rise, squares + rise * rise
+        if count == 0:
+            count, low, high, total = 1, np.nan, np.nan, np.nan
+        spreads[0, segment], spreads[1, segment], spreads[2, segment] = low, high, low + total / count
+        spreads[3, segment] = np.sqrt(abs(squares / count - (total / count) ** 2))
     return spreads
 
 
 @compiled
-def _present(values: Floats, start: int, end: int, into: Floats) -> int:
+def _present(bounds: Rows, segment: int, values: Floats, into: Floats) -> int:
     count = 0
-    for row in range(start, end):
-        into[count] = values[row]
+    for row in _rows(bounds, segment):
+        into[np.uint64(count)] = values[row]
         count += values[row] == values[row]
     return count
 
 
 @compiled
 def _select(values: Floats, count: int, place: int) -> float:
-    """The value that sorting would put at `place`. Numba's own selection takes seconds to compile."""
-    low, high = 0, count - 1
-    while low < high:
-        pivot, left, right = values[place], low, high
-        while left <= right:
-            while values[left] < pivot:
-                left += 1
-            while values[right] > pivot:
-                right -= 1
-            if left <= right:
-                values[left], values[right] = values[right], values[left]
-                left, right = left + 1, right - 1
-        if right < place:
-            low = left
-        if place < left:
-            high = right
-    return values[place]
+    """The value that sorting would put at `place`, which spoils `values`. No branch hangs on one value."""
+    while True:
+        pivot, below, above, kept = values[place], 0, 0, 0
+        for row in range(count):
+            below, above = below + (values[row] < pivot), above + (values[row] > pivot)
+        if below <= place < count - above:
+            return pivot
+        sign = 1.0 if place < below else -1.0
+        for row in range(count):
+            value = values[row]
+            values[np.uint64(kept)] = value
+            kept += sign * value < sign * pivot
+        count, place = kept, place if place < below else place - (count - above)
 
 
 @compiled
 def _medians(bounds: Rows, values: Floats) -> Floats:
     medians, scratch = np.empty(len(bounds) - 1), np.empty(len(values))
     for segment in range(len(medians)):
-        count = _present(values, bounds[segment], bounds[segment + 1], scratch)
-        medians[segment] = _select(scratch, count, count // 2) if count else np.nan
-        if count and count % 2 == 0:
-            medians[segment] = (medians[segment] + _select(scratch, count, count // 2 - 1)) / 2
+        count = _present(bounds, segment, values, scratch)
+        upper = _select(scratch, count, count // 2) if count else np.nan
+        below, lower = 0, -np.inf
+        for row in _rows(bounds, segment):
+            below += values[row] < upper
+            lower = max(lower, values[row] if values[row] < upper else -np.inf)
+        medians[segment] = (upper + lower) / 2 if 2 * below == count else upper
     return medians
 
 
 @compiled
 def _largest(bounds: Rows, weights: Floats, wanted: int) -> Flags:
-    chosen, scratch = np.empty(len(weights), np.bool_), np.empty(len(weights))
+    chosen, scratch = weights == weights, np.empty(len(weights))
     for segment in range(len(bounds) - 1):
-        start, end = bounds[segment], bounds[segment + 1]
-        count = _present(weights, start, end, scratch)
-        cut = -np.inf if count <= wanted else np.inf
-        if 0 < wanted < count:
-            cut = _select(scratch, count, count - wanted)
-        room = wanted
-        for row in range(start, end):
+        is_long = bounds[segment + 1] - bounds[segment] > wanted
+        count = _present(bounds, segment, weights, scratch) if is_long else 0
+        if count <= wanted:
+            continue
+        cut, room = _select(scratch, count, count - wanted) if wanted else np.inf, wanted
+        for row in _rows(bounds, segment):
             chosen[row] = weights[row] > cut
             room -= chosen[row]
-        for row in range(start, end):
+        for row in _rows(bounds, segment):
             if room > 0 and weights[row] == cut:
                 chosen[row] = True
                 room -= 1
@@ -260,11 +279,11 @@ def _distinct(bounds: Rows, codes: Rows, latest: NDArray[np.int32]) -> tuple[Row
     count = 0
     for segment in range(len(bounds) - 1):
         group_bounds[segment] = count
-        for row in range(bounds[segment], bounds[segment + 1]):
-            if latest[codes[row]] < group_bounds[segment]:
-                latest[codes[row]] = count
-                firsts[count] = row
-                count += 1
-            groups[row] = latest[codes[row]]
+        for row in _rows(bounds, segment):
+            code = np.uint64(codes[row])
+            is_new = latest[code] < group_bounds[segment]
+            groups[row] = latest[code] = count if is_new else latest[code]
+            firsts[count] = row
+            count += is_new
     group_bounds[-1] = count
     return group_bounds, groups, firsts

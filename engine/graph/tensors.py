@@ -63,7 +63,10 @@ class Snapshots(NamedTuple):
 
 def signed_log(values: NDArray[np.floating]) -> NDArray[np.floating]:
     """The scale on which features are stored, since amounts and durations span many orders of magnitude."""
-    return np.copysign(np.log1p(np.abs(values)), values)
+    sizes = np.abs(values)
+    raised = sizes + 1
+    # `log1p` by way of `log`, which NumPy vectorises: the last term makes up for what adding 1 rounded away.
+    return np.copysign(np.log(raised) + (sizes - (raised - 1)) / raised, values)
 
 
 def from_signed_log(values: NDArray[np.floating]) -> NDArray[np.floating]:

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.graph.activity import DAY, HOUR, Activity
+from engine.graph.activity import HOUR, Activity
 from engine.graph.behaviour import EMPTIED, ROUND_DIGITS, Features
 from engine.graph.clock import Clock
-from engine.graph.segments import Floats, Rows, Segments, only, ratio
+from engine.graph.segments import Distinct, Flags, Floats, Rows, Segments, only, ratio, totals
 from engine.graph.tensors import signed_log
 from engine.store import Kind
 
@@ -16,16 +16,18 @@ SLICES = 4
 SLICE_FAN_OUT = 6
 SNAPSHOT_FAN_OUT = 10
 MIN_SLICE_GAP = HOUR
+_NEVER = 2**32 - 1
 
 
 class Slices(NamedTuple):
-    """`SLICES` rows for each account. `others` are accounts, padded with -1."""
+    """`SLICES` rows for each account, each with `SLICE_FAN_OUT` places for edges."""
 
     nodes: NDArray[np.float16]
     spans: Floats  # first time, last time and number of transfers; NaN for an unused slice
-    others: NDArray[np.int32]
+    starts: NDArray[np.uint32]  # [accounts, SLICES - 1]: in `minutes`, of each slice but the first
+    lengths: NDArray[np.int8]
     edges: NDArray[np.float16]
-    edge_times: NDArray[np.uint32]  # whole minutes since 1970
+    targets: NDArray[np.uint32]  # [3, edges]: the place, the other account, and the time in `minutes`
 
 
 class StepNodes(NamedTuple):
@@ -41,82 +43,74 @@ class StepNodes(NamedTuple):
 class Windows:
     def __init__(self, activity: Activity, first_row: int) -> None:
         self.activity, self.first_row = activity, first_row
-        self.weight = np.exp(np.nan_to_num(activity.size, nan=-20))
         self.is_self = activity.other == activity.accounts.owners + first_row
-        either = {
+        self.tallied_by_side = {
             "count": np.ones(len(activity.time)),
             "value": activity.value,
             "new_parties": activity.links.is_first,
-            "tokens": activity.is_token,
-            "round": activity.digits <= ROUND_DIGITS,
-            "digits": activity.digits,
-            "size": activity.size,
-            "size_squared": activity.size**2,
         }
-        sides = {"in": ~activity.outgoing, "out": activity.outgoing}
-        self.tallies = {
-            f"{side}_{name}": either[name] * kept for side, kept in sides.items() for name in either
-        }
-        self.tallies |= {
+        self.tallied = {
             "calls": activity.kind == Kind.CALL,
             "emptied": (activity.drained >= EMPTIED) & (activity.drained <= 1.01),
-            "overdrawn": activity.drained > 1.01,
             "forwarded": activity.forwarded[1],
-            "days": activity.accounts.steps(activity.age // DAY) != 0,
         }
 
     def slices(self) -> Slices:
         """Cut each history at its longest silences, which is single-linkage clustering of its timestamps."""
         activity, accounts = self.activity, self.activity.accounts
         cuts = accounts.largest(only(activity.gap, activity.gap >= MIN_SLICE_GAP), SLICES - 1)
-        numbers = accounts.owners * SLICES + accounts.running_sum(cuts).astype(np.int64)
-        windows = Segments.of_owners(numbers, len(accounts) * SLICES)
+        histories, windows = self._cut(cuts | np.isnan(activity.gap))
         start, end = windows.first(activity.time), windows.last(activity.time)
-        following = np.c_[start.reshape(-1, SLICES)[:, 1:], np.full(len(accounts), np.nan)].ravel()
+        following = np.append(start[1:], np.nan)
+        is_last = histories.positions == histories.repeat(histories.sizes - 1)
+        tallies = self._totals(windows, self.tallied_by_side, self.tallied)
 
-        links = windows.distinct(activity.party * 2 + activity.outgoing)
-        owners, firsts, counts = links.segments.owners, links.firsts, links.total()
+        links = windows.distinct(activity.link_codes)
+        weights = only(links.total(activity.weight), ~self.is_self[links.firsts])
+        chosen, kept = links.segments.where(links.segments.largest(weights, SLICE_FAN_OUT))
+        firsts, counts = links.firsts[kept], links.total()[kept]
         edges = [
-            ratio(links.total(activity.size), links.total(activity.amount > 0)),
+            ratio(links.total(activity.size)[kept], links.total(activity.amount > 0)[kept]),
             counts,
-            (activity.time[firsts] - start[owners]) / HOUR,
-            links.total(activity.is_token) / counts,
-            links.total(activity.is_nft) / counts,
-            links.total(activity.kind == Kind.CALL) / counts,
+            (activity.time[firsts] - chosen.repeat(start)) / HOUR,
+            *(
+                links.total(flags)[kept] / counts
+                for flags in (activity.is_token, activity.is_nft, self.tallied["calls"])
+            ),
             activity.outgoing[firsts] * 2.0 - 1,
         ]
-        heaviest = links.segments.largest(
-            only(links.total(self.weight), ~self.is_self[firsts]), SLICE_FAN_OUT
-        )
-        chosen, kept = links.segments.where(heaviest)
 
-        def padded(values: NDArray, blank: int, dtype: type) -> NDArray:
-            table: NDArray = np.full((len(windows), SLICE_FAN_OUT, *values.shape[1:]), blank, dtype)
-            table[chosen.owners, chosen.positions] = values
-            return table
-
-        parties = [links.segments.sum(activity.outgoing[firsts] == side) for side in (False, True)]
+        rows, count = histories.owners * SLICES + histories.positions, len(accounts) * SLICES
+        places = chosen.repeat(rows) * SLICE_FAN_OUT + chosen.positions
+        nodes = _matrix(self._describe(windows, tallies, links, only(following - end, ~is_last)))
+        starts = _placed(minutes(start), rows, count, _NEVER).reshape(-1, SLICES)[:, 1:]
         return Slices(
-            nodes=_matrix(self._describe(windows, self._totals(windows), parties, following - end)),
-            spans=np.c_[start, end, only(windows.sizes, windows.sizes > 0)],
-            others=padded(activity.other[firsts[kept]], -1, np.int32),
-            edges=padded(_matrix([column[kept] for column in edges]), 0, np.float16),
-            edge_times=padded(minutes(activity.time[firsts[kept]]), 0, np.uint32),
+            nodes=_placed(nodes, rows, count, 0),
+            spans=_placed(np.c_[start, end, windows.sizes], rows, count, np.nan),
+            starts=starts,
+            lengths=np.maximum(histories.sizes, 1).astype(np.int8),
+            edges=_placed(_matrix(edges), places, count * SLICE_FAN_OUT, 0).reshape(count, SLICE_FAN_OUT, -1),
+            targets=np.array([places, activity.other[firsts], minutes(activity.time[firsts])], np.uint32),
         )
 
     def steps(self, clock: Clock) -> StepNodes:
-        activity, accounts = self.activity, self.activity.accounts
+        activity = self.activity
         step = clock.step(activity.time)
-        opens = accounts.steps(step) != 0
-        histories, starts = accounts.where(opens)
-        windows = Segments(np.append(starts, len(step)))
-        links = windows.distinct(activity.party * 2 + activity.outgoing)
-        parties = [links.segments.sum(activity.outgoing[links.firsts] == side) for side in (False, True)]
-        recency = np.maximum(clock.start(step[starts] + 1) - windows.last(activity.time), 0)
-        totals = self._totals(windows)
-        so_far = {name: histories.running_sum(total) for name, total in totals.items()}
+        histories, windows = self._cut(activity.accounts.steps(step) != 0)
+        step = step[windows.bounds[:-1]]
+        habits = {
+            "tokens": activity.is_token,
+            "round": activity.digits <= ROUND_DIGITS,
+            "digits": activity.digits,
+            "size": activity.size,
+            "size_squared": activity.size**2,
+        }
+        more = {"overdrawn": activity.drained > 1.01, "days": activity.opens_day}
+        tallies = self._totals(windows, self.tallied_by_side | habits, self.tallied | more)
+        so_far = {name: histories.running_sum(total) for name, total in tallies.items()}
+        recency = np.maximum(clock.start(step + 1) - windows.last(activity.time), 0)
         features = [
-            *self._describe(windows, totals, parties, recency),
+            *self._describe(windows, tallies, windows.distinct(activity.link_codes), recency),
             *(so_far[name] for name in ("in_count", "out_count", "in_value", "out_value", "days")),
             *_habits(so_far),
             windows.last(activity.age) / HOUR,
@@ -126,61 +120,87 @@ class Windows:
         others = windows.distinct(activity.party)
         # Only a payment is evidence at both ends, and so sure to give the counterparty a node in this step.
         linked = ~self.is_self[others.firsts] & (others.total(activity.kind == Kind.PAYMENT) > 0)
-        weights = only(others.total(self.weight), linked)
+        weights = only(others.total(activity.weight), linked)
         chosen, kept = others.segments.where(others.segments.largest(weights, SNAPSHOT_FAN_OUT))
-        order = np.argsort(step[starts].astype(np.uint16), kind="stable")
+        order = np.argsort(step.astype(np.uint16), kind="stable")
         chosen, reordered = chosen.take(order)
         return StepNodes(
-            steps=step[starts][order],
+            steps=step[order],
             accounts=(histories.owners[order] + self.first_row).astype(np.int32),
-            features=_matrix(features)[order],
+            features=_matrix(features).take(order, axis=0),
             degrees=chosen.sizes.astype(np.uint8),
             others=activity.other[others.firsts[kept[reordered]]].astype(np.int32),
         )
 
-    def _totals(self, windows: Segments) -> Features:
-        return {name: windows.sum(values) for name, values in self.tallies.items()}
+    def _cut(self, opens: Flags) -> tuple[Segments, Segments]:
+        """Each account's windows, and each window's legs, given the legs that open one."""
+        histories, starts = self.activity.accounts.where(opens)
+        return histories, Segments(np.append(starts, len(opens)))
+
+    def _totals(self, windows: Segments, by_side: Features, whole: Features) -> Features:
+        found = {name: totals(windows.owners, values, len(windows)) for name, values in whole.items()}
+        groups = windows.owners + len(windows) * self.activity.outgoing
+        for name, values in by_side.items():
+            found[f"in_{name}"], found[f"out_{name}"] = totals(groups, values, 2 * len(windows)).reshape(
+                2, -1
+            )
+        return found
 
     def _describe(
-        self, windows: Segments, totals: Features, parties: list[Floats], recency: Floats
+        self, windows: Segments, tallies: Features, links: Distinct, recency: Floats
     ) -> list[Floats]:
         activity = self.activity
         sizes = windows.spread(activity.size)
+        receivers = totals(links.segments.owners, activity.outgoing[links.firsts], len(windows))
         return [
-            *(totals[name] for name in ("in_value", "out_value", "in_count", "out_count")),
-            *parties,
+            *(tallies[name] for name in ("in_value", "out_value", "in_count", "out_count")),
+            links.segments.sizes - receivers,
+            receivers,
             recency / HOUR,
-            totals["in_count"] + totals["out_count"],
-            totals["in_value"] + totals["out_value"],
+            tallies["in_count"] + tallies["out_count"],
+            tallies["in_value"] + tallies["out_value"],
             (windows.last(activity.time) - windows.first(activity.time)) / HOUR,
             windows.first(activity.gap) / HOUR,
             sizes.low,
             sizes.high,
-            totals["in_new_parties"],
-            totals["out_new_parties"],
-            ratio(totals["calls"], totals["out_count"]),
-            ratio(totals["emptied"], totals["out_count"]),
-            ratio(totals["forwarded"], totals["in_value"]),
+            tallies["in_new_parties"],
+            tallies["out_new_parties"],
+            ratio(tallies["calls"], tallies["out_count"]),
+            ratio(tallies["emptied"], tallies["out_count"]),
+            ratio(tallies["forwarded"], tallies["in_value"]),
         ]
 
 
-def _habits(totals: Features) -> list[Floats]:
-    habits = [ratio(totals[name], totals["out_count"]) for name in ("calls", "emptied", "overdrawn")]
-    habits.append(ratio(totals["forwarded"], totals["in_value"]))
-    for side in ("in", "out"):
+def _habits(tallies: Features) -> list[Floats]:
+    counts = {side: np.maximum(tallies[f"{side}_count"], 1) for side in ("in", "out")}
+    habits = [tallies[name] / counts["out"] for name in ("calls", "emptied", "overdrawn")]
+    habits.append(ratio(tallies["forwarded"], tallies["in_value"]))
+    for side, count in counts.items():
         parties, tokens, round_, digits, size, squared = (
-            ratio(totals[f"{side}_{name}"], totals[f"{side}_count"])
+            tallies[f"{side}_{name}"] / count
             for name in ("new_parties", "tokens", "round", "digits", "size", "size_squared")
         )
         habits += [parties, tokens, round_, digits, size, np.sqrt(np.abs(squared - size**2))]
     return habits
 
 
-def minutes(time: Floats) -> Floats:
-    return np.maximum(time, 0) // 60
+def minutes(time: Floats) -> NDArray[np.uint32]:
+    """Whole minutes since 1970."""
+    return np.clip(time / 60, 0, _NEVER - 1).astype(np.uint32)
+
+
+def _placed(rows: NDArray, places: Rows, count: int, blank: float) -> NDArray:
+    table = np.full((count, *rows.shape[1:]), blank, rows.dtype)
+    table[places] = rows
+    return table
 
 
 def _matrix(columns: list[Floats]) -> NDArray[np.float16]:
-    return np.nan_to_num(signed_log(np.array(columns, np.float32)), copy=False).T.astype(
-        np.float16, order="C"
-    )
+    """[rows, columns], on the `signed_log` scale, with 0 for a missing value."""
+    # NumPy converts to half precision one value at a time, and torch with vector instructions.
+    import torch
+
+    halves = torch.empty(len(columns), len(columns[0]), dtype=torch.float16)
+    for half, column in zip(halves, columns, strict=True):
+        half.copy_(torch.from_numpy(signed_log(column.astype(np.float32))).nan_to_num_())
+    return halves.numpy().T.copy()

@@ -5,10 +5,10 @@ from functools import lru_cache
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
+from numpy.typing import NDArray
 
 from engine.detectors import Scale
-from engine.graph import ACTIVITY_COLUMNS, EMPTIED, Activity, Arrays, Graph, open_graph
+from engine.graph import ACTIVITY_COLUMNS, EMPTIED, Activity, Arrays, BrowsedArrays, Graph, open_graph
 from engine.ranking.fusion import PARTS
 from engine.ranking.metrics import Flags
 from engine.ranking.reasons import Reason, Reasoner
@@ -45,6 +45,7 @@ def explain(workspace: WorkspaceLike, account: str, run: Run | None = None) -> E
 def _explain(ledger: Ledger, run: Run, account: str) -> Explanation:
     rows, models = run.rows(keys_of([account])), run.folder / MODELS_FOLDER
     row, recipe, graph = int(rows[0]), Recipe.load(models), open_graph(ledger, run.folder)
+    graph = replace(graph, kept=BrowsedArrays(graph.kept.folder))
     reasons = (
         Reasoner(graph, models, recipe).reasons(rows, REASONS_SHOWN)[0]
         if run.scores["score"][row].as_py()
@@ -77,21 +78,21 @@ def _names(run: Run, rows: Rows) -> list[str]:
 
 def _attended(run: Run, kept: Arrays, row: int) -> pd.DataFrame:
     others, total = kept["attended"][row], kept["slice_weights"][row].astype(float).sum()
-    weights = pd.Series(
-        kept["attended_weights"][row][others >= 0].astype(float), _names(run, others[others >= 0])
-    )
-    weights = weights.groupby(level=0).sum().sort_values(ascending=False) / max(total, 1e-9)
-    return weights.rename_axis("account").reset_index(name="weight")
+    accounts, places = np.unique(others[others >= 0], return_inverse=True)
+    weights = np.bincount(places, kept["attended_weights"][row][others >= 0]) / max(total, 1e-9)
+    order = np.argsort(-weights, kind="stable")
+    return pd.DataFrame({"account": _names(run, accounts[order]), "weight": weights[order]})
 
 
 def _slices(kept: Arrays, row: int) -> pd.DataFrame:
     weights = kept["slice_weights"][row].astype(float)
     spans = kept["slices.spans"].reshape(-1, len(weights), 3)[row]
-    start, end = (pd.to_datetime(spans[:, column], unit="s", utc=True) for column in (0, 1))
-    slices = pd.DataFrame(
-        {"start": start, "end": end, "transfers": spans[:, 2], "weight": weights / max(weights.sum(), 1e-9)}
+    used, weights = np.isfinite(spans[:, 0]), weights / max(weights.sum(), 1e-9)
+    times = (spans[used, :2] * 1e6).round().astype("datetime64[us]")
+    start, end = (pd.DatetimeIndex(column, tz="UTC") for column in times.T)
+    return pd.DataFrame(
+        {"start": start, "end": end, "transfers": spans[used, 2].astype(int), "weight": weights[used]}
     )
-    return slices.dropna().astype({"transfers": int})
 
 
 def _similar(run: Run, kept: Arrays, row: int) -> pd.DataFrame:
@@ -101,10 +102,9 @@ def _similar(run: Run, kept: Arrays, row: int) -> pd.DataFrame:
     """
     fraud, group = kept["fraud"], kept["folds"][row] % GROUPS
     embedded = kept["fraud_embeddings"][group].astype(np.float32) @ kept["embeddings"][row].astype(np.float32)
-    behaviour = kept["features"][np.append(fraud, row)]
-    behaviour = Scale.fit(behaviour)(behaviour)
-    behaviour /= np.maximum(np.linalg.norm(behaviour, axis=1, keepdims=True), 1e-9)
-    similarity = (embedded * (1 + behaviour[:-1] @ behaviour[-1]) / 2).astype(float)
+    scale, behaviours = _fraud_behaviour(kept)
+    alike = behaviours @ _directions(scale(kept["features"][row]))
+    similarity = (embedded * (1 + alike) / 2).astype(float)
     nearest = np.argsort(-similarity, kind="stable")
     nearest = nearest[(fraud[nearest] != row) & (similarity[nearest] > 0)][:SIMILAR_SHOWN]
     return pd.DataFrame(
@@ -112,21 +112,31 @@ def _similar(run: Run, kept: Arrays, row: int) -> pd.DataFrame:
     )
 
 
+@lru_cache(maxsize=4)
+def _fraud_behaviour(kept: Arrays) -> tuple[Scale, NDArray[np.float32]]:
+    features = kept["features"][kept["fraud"]]
+    scale = Scale.fit(features)
+    return scale, _directions(scale(features))
+
+
+def _directions(rows: NDArray[np.float32]) -> NDArray[np.float32]:
+    return rows / np.maximum(np.linalg.norm(rows, axis=-1, keepdims=True), 1e-9)
+
+
 class _Evidence:
     """The transfers behind a reason, largest first."""
 
     def __init__(self, ledger: Ledger, run: Run, recipe: Recipe, graph: Graph, row: int) -> None:
         keys = run.scores["key"].to_numpy()
-        legs: pa.Table = ledger.legs(keys[row : row + 1], [*ACTIVITY_COLUMNS, "id"])
-        self.activity = Activity(ledger, keys[row : row + 1], legs[-MAX_LEGS_SEARCHED:], recipe.unit)
-        self.others = find(keys, self.activity.legs["counterparty"].to_numpy())
+        legs = ledger.legs(keys[row : row + 1], [*ACTIVITY_COLUMNS, "id"], latest=MAX_LEGS_SEARCHED)
+        self.activity = Activity(ledger, keys[row : row + 1], legs, recipe.unit)
+        self.parties = find(keys, self.activity.party_keys)
+        self.largest_first = np.argsort(-self.activity.size, kind="stable")
         self.kept, self.row = graph.kept, row
 
     def ids(self, kind: str) -> list[int]:
-        activity = self.activity
-        rows = np.flatnonzero(self._marked(kind))
-        rows = rows[np.argsort(-np.nan_to_num(activity.size[rows], nan=-99), kind="stable")[:MAX_EVIDENCE]]
-        return activity.legs["id"].to_numpy()[rows].tolist()
+        rows = self.largest_first[self._marked(kind)[self.largest_first]][:MAX_EVIDENCE]
+        return self.activity.legs["id"].to_numpy()[rows].tolist()
 
     def _marked(self, kind: str) -> Flags:
         activity, outgoing = self.activity, self.activity.outgoing
@@ -135,20 +145,23 @@ class _Evidence:
             return directions[kind]
         if "_" in kind:
             party, direction = kind.split("_")
-            return directions[direction] & (self.others >= 0) & self._parties(party, direction)
+            return (
+                directions[direction]
+                & ((self.parties >= 0) & self._parties(party, direction))[activity.party]
+            )
         return {
             "emptied": activity.drained >= EMPTIED,
             "minutes": activity.forwarded[0] > 0,
             "day": activity.forwarded[1] > 0,
             "mutual": np.isin(
-                activity.other, np.intersect1d(activity.other[outgoing], activity.other[~outgoing])
+                activity.party, np.intersect1d(activity.party[outgoing], activity.party[~outgoing])
             ),
             "calls": activity.kind == Kind.CALL,
             "dust": activity.kind == Kind.DUST,
         }[kind]
 
     def _parties(self, party: str, direction: str) -> Flags:
-        kept, others = self.kept, self.others
+        kept, others = self.kept, self.parties
         labels, fold = kept["labels"][others], kept["folds"][self.row]
         if party == "shared":
             side = "senders" if direction == "in" else "receivers"
