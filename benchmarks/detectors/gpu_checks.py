@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from benchmarks.detectors.generated import examples_by_first_feature, random_snapshots, random_subgraphs
@@ -64,8 +65,11 @@ def both_learn(device: str) -> None:
     examples = examples_by_first_feature(subgraphs.accounts, 1, 0.5)
     seen = examples.rows < 600
     encoder = fit_encoder(subgraphs, examples.where(seen), ContrastiveSettings(epochs=5), 0, device)
-    points, is_fraud = embed_everyone(encoder, on_device(subgraphs, device)).cpu(), examples.labels == 1
-    towards_fraud = points[seen & is_fraud].mean(dim=0) - points[seen & ~is_fraud].mean(dim=0)
+    points, is_fraud = (
+        embed_everyone(encoder, on_device(subgraphs, device)).cpu().numpy(),
+        examples.labels == 1,
+    )
+    towards_fraud = points[seen & is_fraud].mean(axis=0) - points[seen & ~is_fraud].mean(axis=0)
     _assert_ranked(points[~seen] @ towards_fraud, is_fraud[~seen])
 
     examples = examples_by_first_feature(snapshots.features, 1, 0.3)
@@ -73,11 +77,11 @@ def both_learn(device: str) -> None:
         snapshots, examples.where(examples.rows < 600), TemporalSettings(iterations=80), 0, device
     )
     odds = score_snapshot([network], snapshots.alone(6), torch.zeros(100, dtype=torch.int8))
-    _assert_ranked(odds, examples.labels[600:] == 1)
+    _assert_ranked(odds.numpy(), examples.labels[600:] == 1)
 
 
-def _assert_ranked(scores: Tensor, is_fraud: Any) -> None:
-    in_order = float((scores[is_fraud][:, None] > scores[~is_fraud]).float().mean())
+def _assert_ranked(scores: NDArray, is_fraud: NDArray) -> None:
+    in_order = (scores[is_fraud][:, None] > scores[~is_fraud]).mean()
     assert in_order > 0.9, f"only {in_order:.0%} of the pairs are in order"
 
 

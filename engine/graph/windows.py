@@ -18,6 +18,8 @@ SNAPSHOT_FAN_OUT = 10
 MIN_SLICE_GAP = HOUR
 _NEVER = 2**32 - 1
 
+Tallied = dict[str, NDArray]  # one entry a leg
+
 
 class Slices(NamedTuple):
     """`SLICES` rows for each account, each with `SLICE_FAN_OUT` places for edges."""
@@ -44,12 +46,12 @@ class Windows:
     def __init__(self, activity: Activity, first_row: int) -> None:
         self.activity, self.first_row = activity, first_row
         self.is_self = activity.other == activity.accounts.owners + first_row
-        self.tallied_by_side = {
+        self.tallied_by_side: Tallied = {
             "count": np.ones(len(activity.time)),
             "value": activity.value,
             "new_parties": activity.links.is_first,
         }
-        self.tallied = {
+        self.tallied: Tallied = {
             "calls": activity.kind == Kind.CALL,
             "emptied": (activity.drained >= EMPTIED) & (activity.drained <= 1.01),
             "forwarded": activity.forwarded[1],
@@ -98,14 +100,14 @@ class Windows:
         step = clock.step(activity.time)
         histories, windows = self._cut(activity.accounts.steps(step) != 0)
         step = step[windows.bounds[:-1]]
-        habits = {
+        habits: Tallied = {
             "tokens": activity.is_token,
             "round": activity.digits <= ROUND_DIGITS,
             "digits": activity.digits,
             "size": activity.size,
             "size_squared": activity.size**2,
         }
-        more = {"overdrawn": activity.drained > 1.01, "days": activity.opens_day}
+        more: Tallied = {"overdrawn": activity.drained > 1.01, "days": activity.opens_day}
         tallies = self._totals(windows, self.tallied_by_side | habits, self.tallied | more)
         so_far = {name: histories.running_sum(total) for name, total in tallies.items()}
         recency = np.maximum(clock.start(step + 1) - windows.last(activity.time), 0)
@@ -137,7 +139,7 @@ class Windows:
         histories, starts = self.activity.accounts.where(opens)
         return histories, Segments(np.append(starts, len(opens)))
 
-    def _totals(self, windows: Segments, by_side: Features, whole: Features) -> Features:
+    def _totals(self, windows: Segments, by_side: Tallied, whole: Tallied) -> Features:
         found = {name: totals(windows.owners, values, len(windows)) for name, values in whole.items()}
         groups = windows.owners + len(windows) * self.activity.outgoing
         for name, values in by_side.items():
@@ -173,7 +175,7 @@ class Windows:
 
 def _habits(tallies: Features) -> list[Floats]:
     counts = {side: np.maximum(tallies[f"{side}_count"], 1) for side in ("in", "out")}
-    habits = [tallies[name] / counts["out"] for name in ("calls", "emptied", "overdrawn")]
+    habits: list[Floats] = [tallies[name] / counts["out"] for name in ("calls", "emptied", "overdrawn")]
     habits.append(ratio(tallies["forwarded"], tallies["in_value"]))
     for side, count in counts.items():
         parties, tokens, round_, digits, size, squared = (

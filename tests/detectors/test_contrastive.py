@@ -84,6 +84,10 @@ def test_level_by_level_gives_each_accounts_own_embedding(variant, either_shapes
     assert_close(embed_everyone(encoder, GRAPH), encoder(GRAPH, torch.arange(60)).embeddings, 2e-3)
 
 
+def test_no_accounts_have_no_embeddings(either_shapes):
+    assert untrained()(GRAPH, torch.arange(0)).embeddings.shape == (0, 32)
+
+
 def test_the_order_of_neighbours_changes_nothing(either_shapes):
     encoder, accounts = untrained(), torch.arange(60)
     mirrored = GRAPH._replace(neighbours=GRAPH.neighbours.flip(1), edges=GRAPH.edges.flip(1))

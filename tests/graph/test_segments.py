@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from engine.graph.segments import Segments
+from engine.graph.tensors import signed_log
 
 groups = st.lists(
     st.lists(st.sampled_from([np.nan, -2.5, 0.0, 1.0, 1.0, 3.0, 1e9]), max_size=9), min_size=1, max_size=6
@@ -41,3 +42,9 @@ def test_distinct_groups_each_segment_apart(lists):
     distinct = segments.distinct(codes.astype(int))
     assert distinct.segments.sizes.tolist() == [len(set(each)) for each in lists]
     assert distinct.total().tolist() == [each.count(code) for each in lists for code in dict.fromkeys(each)]
+
+
+@given(st.lists(st.floats(-(2.0**100), 2.0**100, width=32, allow_subnormal=False), min_size=1))
+def test_signed_log_is_log1p_for_tiny_and_huge_values(values):
+    values = np.float32(values)
+    assert signed_log(values) == pytest.approx(np.sign(values) * np.log1p(np.abs(values)), rel=1e-6, abs=0)

@@ -45,7 +45,7 @@ def nodes_in_use(graph: Any, accounts: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def nodes_to_compute(graph: Any, accounts: Tensor) -> tuple[Tensor, Tensor]:
-    if not prefers_fixed_shapes(accounts):
+    if not prefers_fixed_shapes(graph.lengths):
         return nodes_in_use(graph, accounts)
     nodes = _all_nodes(graph, accounts)
     return nodes.flatten(), torch.ones_like(nodes, dtype=torch.bool)

@@ -92,7 +92,7 @@ class Encoder(Network):
         layer, blocks = self._layer(number), Blocks.of(graph, nodes)
         conv, members = layer.conv, blocks.members.T
         needed, places = members.flatten(), None
-        if below is None and not prefers_fixed_shapes(nodes):
+        if below is None and not prefers_fixed_shapes(graph.lengths):
             needed, places = distinct(needed)
         inputs = below(needed) if below else self.level(graph, number - 1, needed)
         block = _spread(inputs if number == 1 else conv.lin(inputs), places).unflatten(0, members.shape)
@@ -111,7 +111,9 @@ class Encoder(Network):
             return functional.linear(gather(graph.inputs, nodes), weight)
         for_history, for_slice = weight.split([self.account_width, self.node_width], dim=1)
         owners = nodes // graph.slices
-        accounts, places = (owners, None) if prefers_fixed_shapes(nodes) else owners.unique_consecutive(True)
+        accounts, places = (
+            (owners, None) if prefers_fixed_shapes(graph.lengths) else owners.unique_consecutive(True)
+        )
         history = _spread(self._histories(graph, accounts) @ for_history.T, places)
         return torch.addmm(history, self._own_features(graph, nodes), for_slice.T)
 
