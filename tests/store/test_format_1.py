@@ -8,7 +8,7 @@ import pytest
 
 from engine.ingest import ingest
 from engine.investigate import export, review_queue
-from engine.ranking import explain, stored_evaluation
+from engine.ranking import explain, score, stored_evaluation
 from engine.store import Casebook, Workspace, check
 
 
@@ -32,6 +32,14 @@ def test_the_ranking_is_whole(workspace, tmp_path):
     assert pd.read_csv(tmp_path / "ranking.csv")["rank"].tolist() == list(range(1, 121))
     assert stored_evaluation(workspace.latest_run())["held_out"]["fraud"] == workspace.info()["fraud"]
     assert explain(workspace, review_queue(workspace).accounts(limit=1)[0]).reasons
+
+
+def test_the_stored_models_still_give_the_stored_scores(workspace):
+    before = workspace.latest_run().scores.to_pandas()
+    after = score(workspace, device="cpu").scores.to_pandas()
+    # The verdict came after the training and changes the exposure features, which these parts do not read.
+    parts = ["contrastive_score", "temporal_score", "anomaly_score"]
+    pd.testing.assert_frame_equal(after[parts], before[parts], atol=0.02)
 
 
 def test_verdicts_and_cases_are_whole(workspace):
