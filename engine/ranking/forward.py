@@ -13,6 +13,7 @@ from engine.graph import GivenGraph
 from engine.progress import Progress, silent, within
 from engine.ranking.evaluation import FORWARD_DOCUMENT, stored_evaluation
 from engine.ranking.recipe import MODELS_FOLDER, Recipe
+from engine.ranking.settings import Settings
 from engine.ranking.split import Split, SplitByTime
 from engine.ranking.supervision import Supervision
 from engine.store import Casebook, Ledger, Run, Workspace, WorkspaceLike, keys_of, latest_training
@@ -90,7 +91,7 @@ def _go_forward(
     labels: pd.DataFrame,
     cutoff: pd.Timestamp | None,
     until: pd.Timestamp | None,
-    settings: Any,
+    settings: Settings,
     scratch: Path,
     device: str,
     progress: Progress,

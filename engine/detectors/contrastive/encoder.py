@@ -27,9 +27,9 @@ class Encoded(NamedTuple):
 class Encoder(Network):
     """Graph attention layers within each slice, then an LSTM over the slices.
 
-    `graph` arguments are `Subgraphs` of tensors. Level 0 of a node is its projected input and level `n` the
-    output of layer `n`. Training works levels out as a batch needs them. Scoring stores each level for all
-    nodes (see `levels`), and `below` looks the stored level up.
+    `graph` arguments are `Subgraphs` of tensors, or `Prepared`. Level 0 of a node is its projected input
+    and level `n` the output of layer `n`. Training works levels out as a batch needs them. Scoring stores
+    each level for all nodes (see `levels`), and `below` looks the stored level up.
     """
 
     def __init__(self, settings: ContrastiveSettings, accounts: int, nodes: int, edges: int) -> None:
@@ -100,9 +100,8 @@ class Encoder(Network):
         if conv.res is not None and number == 1:
             outputs += self._project(graph, nodes, conv.res.weight)
         elif conv.res is not None:
-            outputs += conv.res(
-                inputs[: len(nodes)] if places is None else gather(inputs, places[: len(nodes)])
-            )
+            own = inputs[: len(nodes)] if places is None else gather(inputs, places[: len(nodes)])
+            outputs += conv.res(own)
         return functional.elu(outputs), attention
 
     def _project(self, graph: Any, nodes: Tensor, weight: Tensor) -> Tensor:
@@ -130,9 +129,8 @@ class Encoder(Network):
         if noise is None or not share:
             return values
         # Drawing is slow, so each 64-bit draw decides four values.
-        draws = values.new_empty(values.numel() // 4 + 1, dtype=torch.int64).random_(
-            -(2**63), None, generator=noise
-        )
+        draws = values.new_empty(values.numel() // 4 + 1, dtype=torch.int64)
+        draws.random_(-(2**63), None, generator=noise)
         kept = draws.view(torch.int16)[: values.numel()].view_as(values) >= int((share - 0.5) * 2**16)
         return values * kept.float().div_(1 - share)
 
