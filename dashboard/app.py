@@ -30,6 +30,7 @@ MENU: frame.Menu = {
 }
 
 frame.apply_theme()
+frame.start_at_the_top()
 page = st.navigation(
     [
         st.Page(script(name), title=f"{title} · Ledgerhound", url_path=name, default=name == HOME_PAGE)

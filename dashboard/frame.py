@@ -26,6 +26,14 @@ def apply_theme() -> None:
     st.sidebar.html(f"<script>{(ASSETS / 'copy.js').read_text()}</script>", unsafe_allow_javascript=True)
 
 
+def start_at_the_top() -> None:
+    """Streamlit keeps the scroll position when one account, group or case replaces another on a page."""
+    subject = hash(tuple(st.query_params.get(name) for name in ("account", "group", "case")))
+    # The browser runs a script again only when its text changes.
+    script = f"/* {subject} */ document.querySelector('[data-testid=stMain]').scrollTo(0, 0)"
+    st.sidebar.html(f"<script>{script}</script>", unsafe_allow_javascript=True)
+
+
 def sidebar(menu: Menu) -> None:
     with st.sidebar:
         workspace_switcher()

@@ -20,9 +20,8 @@ from dashboard.components.review import PAGE_ROWS, account_columns, review_table
 from dashboard.components.text import plain
 from dashboard.components.transfers import transfer_table
 from dashboard.links import go, link
-from dashboard.state import current_workspace
 from engine import wording
-from engine.investigate import Group, restore_members, standing
+from engine.investigate import Group, restore_members
 
 GRAPHED_ANCHORS = 3
 _VERBS = {
@@ -94,7 +93,7 @@ def _show_members(group: Group) -> None:
     details = kinds.reindex(group.members, fill_value="Others link to it").to_frame("linked_by")
     columns = account_columns()
     last = {"linked_by": "Linked by", "top_reason": columns.pop("top_reason")}
-    status = standing(current_workspace()).describe(group.members).status
+    status = group.state.describe(group.members).sort_values("rank").status
     open_first = status.isin(("flagged", "unreviewed")).sort_values(ascending=False, kind="stable").index
     review_table(open_first, "group_members", columns=columns | last, details=details, more_actions=remove)
 

@@ -53,7 +53,9 @@ def score_column(title: str = "Score") -> Any:
 
 
 def share_column(title: str) -> Any:
-    return column_config.ProgressColumn(title, format="percent", min_value=0, max_value=1, width=130)
+    return column_config.ProgressColumn(
+        title, format="percent", min_value=0, max_value=1, step=0.001, width=130
+    )
 
 
 def status_column() -> Any:

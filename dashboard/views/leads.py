@@ -9,7 +9,8 @@ from dashboard.links import link
 from engine.investigate import leads, standing, value_in_words
 
 workspace = require_amounts("Finding leads")
-found = leads(workspace)
+with st.spinner("Finding leads"):
+    found = leads(workspace)
 title, actions = st.columns([4, 1])
 with title:
     page_header(

@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
 
 from engine.store import Keys
@@ -47,14 +48,6 @@ def sum_by(frame: pd.DataFrame, by: Sequence[str], columns: Sequence[str]) -> pd
     return pd.DataFrame(groups | sums | {"rows": rows}, copy=False)
 
 
-def distinct_counts(numbers: Keys, values: np.ndarray, groups: int) -> Keys:
-    """For each numbered group, how many different values its rows have."""
-    pairs, count = group_numbers(numbers, values)
-    group_of_pair = np.empty(count, np.int64)
-    group_of_pair[pairs] = numbers
-    return np.bincount(group_of_pair, minlength=groups)
-
-
 def per(frame: pd.DataFrame, by: str | list[str], column: str, how: Statistic) -> pd.Series:
     """For each row, a statistic of its group."""
     numbers, count = group_numbers(
@@ -65,7 +58,7 @@ def per(frame: pd.DataFrame, by: str | list[str], column: str, how: Statistic) -
         "size": lambda: np.bincount(numbers),
         "sum": lambda: np.bincount(numbers, values),
         "mean": lambda: np.bincount(numbers, values) / np.bincount(numbers),
-        "nunique": lambda: distinct_counts(numbers, values, count),
+        "nunique": lambda: _distinct_counts(numbers, values, count),
     }
     return pd.Series(statistics[how]()[numbers], frame.index)
 
@@ -77,11 +70,19 @@ def with_columns(frame: pd.DataFrame, **columns: ArrayLike) -> pd.DataFrame:
 
 
 def rows_where(frame: pd.DataFrame, chosen: Mask) -> pd.DataFrame:
-    """`frame[chosen]`, numbered afresh, for a frame of numbers. It takes a third of the time."""
-    columns = {name: frame[name].to_numpy() for name in frame.columns}
-    if not chosen.all():
-        columns = {name: values[chosen] for name, values in columns.items()}
-    return pd.DataFrame(columns, copy=False)
+    """`frame[chosen]`, numbered afresh, for a frame of numbers. Arrow filters in a fraction of the time."""
+    if chosen.all():
+        return frame.reset_index(drop=True)
+    table = pa.table({name: frame[name].to_numpy() for name in frame.columns}).filter(chosen)
+    return pd.DataFrame({name: table[name].to_numpy() for name in frame.columns}, copy=False)
+
+
+def _distinct_counts(numbers: Keys, values: np.ndarray, groups: int) -> Keys:
+    """For each numbered group, how many different values its rows have."""
+    pairs, count = group_numbers(numbers, values)
+    group_of_pair = np.empty(count, np.int64)
+    group_of_pair[pairs] = numbers
+    return np.bincount(group_of_pair, minlength=groups)
 
 
 def _renumbered(values: np.ndarray) -> tuple[Keys, int]:

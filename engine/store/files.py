@@ -87,9 +87,7 @@ def read_segment(
     """
     index = segment_index(path)
     with reading(path):
-        file = pq.ParquetFile(
-            path, metadata=index.metadata, page_checksum_verification=True, pre_buffer=False
-        )
+        file = pq.ParquetFile(path, metadata=index.metadata, page_checksum_verification=True)
         if keys is None:
             return file.read(columns, use_threads=False)
         groups = index.groups_of(keys, latest)

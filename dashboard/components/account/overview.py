@@ -83,7 +83,7 @@ def _reasons(subject: Subject, explanation: Explanation | None) -> None:
             _ground(subject, f"reason_{number}", label, len(reason.evidence), read)
     shares = pd.Series(explanation.shares).groupby(lambda part: _PARTS.get(part, _OWN_BEHAVIOUR)).sum()
     named = [f"{what} ({share:.0%})" for what, share in shares.nlargest().items() if share >= 0.005]
-    if len(shares) > 1 and named:
+    if len(named) > 1:
         st.caption(worded(f"Raised by {', '.join(named)}."))
 
 
@@ -99,7 +99,7 @@ def _red_flags(subject: Subject) -> None:
     if all(finding.benign for finding in flags.found):
         st.caption("None found.")
     if flags.unchecked:
-        with st.expander(f"{len(flags.unchecked)} could not be checked", type="compact"):
+        with st.expander("What could not be checked", type="compact"):
             for title, lack in flags.unchecked.items():
                 st.caption(f"**{plain(title)}.** {plain(lack)}")
 

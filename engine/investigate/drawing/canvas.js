@@ -153,7 +153,8 @@ function edgeLook(edge, span, { ink, paper, face }) {
   const isLong = span > 1;
   return {
     color: { color: blend("#8A94A0", paper, isLong ? 0.25 : 0.65), highlight: "#2580BF", hover: "#2580BF", inherit: false },
-    font: { color: ink, face, size: isLong ? 0 : 13, strokeWidth: 0, background: paper, align: "horizontal" },
+    // Only between neighbouring columns is there room for a label that covers no box.
+    font: { color: ink, face, size: span === 1 ? 13 : 0, strokeWidth: 0, background: paper, align: "horizontal" },
     // Within a column, a straight line would run under the boxes.
     smooth: span
       ? { enabled: true, type: "cubicBezier", forceDirection: "horizontal", roundness: 0.5 }

@@ -72,9 +72,10 @@ def bot_farm(activity: Activity) -> Matches:
 
 
 def _with_neighbours(activity: Activity, keys: pd.Series) -> pd.DataFrame:
-    return pd.concat(
-        [activity.paid, payments(activity.around(keys[~keys.isin(activity.keys)]))], ignore_index=True
-    )
+    others = keys[~keys.isin(activity.keys)]
+    if others.empty:
+        return activity.paid
+    return pd.concat([activity.paid, payments(activity.around(others))], ignore_index=True)
 
 
 def _sample(activity: Activity, contacts: pd.DataFrame) -> pd.DataFrame:

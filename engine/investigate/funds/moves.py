@@ -21,23 +21,18 @@ FAIR_SWAP_RATIO = 0.2
 
 
 def read_moves(
-    ledger: Ledger, keys: Keys, extra: Sequence[str] = (), latest: int | None = None
+    ledger: Ledger, keys: Keys, extra: Sequence[str] = (), latest: int | None = None, swaps: bool = True
 ) -> pd.DataFrame:
     """The legs of these accounts in ledger order, or each one's `latest` few, without self-transfers.
 
     Besides the stored columns: `time` in microseconds, `nft` (a code, 0 for none), `size` (see `sizes`), and
-    `swap` (a code shared by the legs of a swap, else -1). Codes and sizes hold only within one frame.
+    with `swaps`, which cost a second read, `swap` (a code shared by the legs of a swap, else -1). Codes hold
+    only within one frame.
     """
-    legs = ledger.legs(
-        keys, list(dict.fromkeys([*NUMBER_COLUMNS, *extra, *_nft_column(ledger)])), latest=latest
-    )
-    moves = _with_trades(ledger, legs, latest).assign(**{name: legs[name].to_pandas() for name in extra})
-    return _with_others(moves)
-
-
-def read_bare_moves(ledger: Ledger, keys: Keys) -> pd.DataFrame:
-    """`read_moves` without `nft` and `swap`, which take as long again to read."""
-    return _with_others(_bare(ledger, ledger.legs(keys, NUMBER_COLUMNS)))
+    columns = dict.fromkeys([*NUMBER_COLUMNS, *extra, *_nft_column(ledger)])
+    legs = ledger.legs(keys, list(columns), latest=latest)
+    moves = _as_moves(ledger, legs, extra)
+    return _with_others(with_columns(moves, swap=_swaps(ledger, moves, latest)) if swaps else moves)
 
 
 @lru_cache(maxsize=2)
@@ -47,7 +42,8 @@ def own_moves(ledger: Ledger, account: str) -> pd.DataFrame:
     legs = brief_legs(ledger, key)
     for name in _nft_column(ledger):
         legs = legs.append_column(name, ledger.legs(np.array([key]), [name])[name])
-    return _with_others(_with_trades(ledger, legs))
+    moves = _as_moves(ledger, legs)
+    return _with_others(with_columns(moves, swap=_swaps(ledger, moves)))
 
 
 def payments(moves: pd.DataFrame) -> pd.DataFrame:
@@ -64,17 +60,12 @@ def _nft_column(ledger: Ledger) -> list[str]:
     return ["nft_id"] if ledger.assets.is_nft.any() else []
 
 
-def _bare(ledger: Ledger, legs: pa.Table) -> pd.DataFrame:
+def _as_moves(ledger: Ledger, legs: pa.Table, extra: Sequence[str] = ()) -> pd.DataFrame:
     columns = {name: legs[name].to_numpy() for name in NUMBER_COLUMNS}
     columns["time"] = columns.pop("timestamp").view(np.int64)
-    moves = pd.DataFrame(columns, copy=False)
-    return with_columns(moves, size=sizes(ledger, moves))
-
-
-def _with_trades(ledger: Ledger, legs: pa.Table, latest: int | None = None) -> pd.DataFrame:
-    moves = _bare(ledger, legs)
+    moves = pd.DataFrame(columns | {name: legs[name].to_pandas() for name in extra}, copy=False)
     nft = _codes(legs["nft_id"]) if _nft_column(ledger) else 0
-    return with_columns(moves, nft=nft, swap=_swaps(ledger, moves, latest))
+    return with_columns(moves, nft=nft, size=sizes(ledger, moves))
 
 
 def _with_others(moves: pd.DataFrame) -> pd.DataFrame:
@@ -88,7 +79,7 @@ def _codes(texts: pa.ChunkedArray) -> Keys:
     return texts.combine_chunks().dictionary_encode().indices.fill_null(-1).to_numpy().astype(np.int64) + 1
 
 
-def _swaps(ledger: Ledger, moves: pd.DataFrame, latest: int | None) -> Keys:
+def _swaps(ledger: Ledger, moves: pd.DataFrame, latest: int | None = None) -> Keys:
     """A swap is one transaction in which an account gives up one asset and gets another.
 
     The moves must be all that `Ledger.legs` gives for their accounts, so that the hashes line up with them.

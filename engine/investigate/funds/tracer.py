@@ -133,7 +133,7 @@ class Tracer:
         keys, declared = shares.account.to_numpy(), shares.account.isin(declared_services(self.state).index)
         largest = keys[~declared][largest_first(shares.share.to_numpy()[~declared], self.breadth)]
         examined = np.union1d(largest, keys[declared])
-        services, moves = sort_out_services(self.state, examined)
+        services, moves = sort_out_services(self.state, examined, swaps=hop < self.hops)
         self._services.append(services)
         self._end(hop, arrived[arrived.account.isin(services.index)], Ending.SERVICE)
         self._end(hop, arrived[~arrived.account.isin(examined)], Ending.NOT_FOLLOWED)

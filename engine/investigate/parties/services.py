@@ -6,8 +6,8 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
-from engine.investigate.arrays import Mask, distinct_counts, per, rows_where
-from engine.investigate.funds.moves import DAY, payments, read_bare_moves, read_moves
+from engine.investigate.arrays import Mask, per, rows_where, sum_by, with_columns
+from engine.investigate.funds.moves import DAY, payments, read_moves
 from engine.investigate.funds.pools import Pools
 from engine.investigate.legs import account_names, transfer_counts
 from engine.investigate.parties.histories import collected
@@ -53,14 +53,14 @@ def find_services(state: Standing, keys: Keys) -> pd.DataFrame:
 
 
 def sort_out_services(
-    state: Standing, keys: Keys, read_all: bool = True
+    state: Standing, keys: Keys, read_all: bool = True, swaps: bool = False
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """`find_services`, and the moves of the other accounts, which had to be read anyway."""
-    found, moves = _without_deposit_addresses(state, np.unique(keys), read_all)
+    """`find_services`, and the moves of the other accounts, most of which had to be read anyway."""
+    found, moves = _without_deposit_addresses(state, np.unique(keys), read_all, swaps)
     if len(moves):
         moves = rows_where(moves, ~moves.account.isin(found.index).to_numpy())
         found = pd.concat([found, *_deposit_addresses(state, moves)])
-    return found, moves[~moves.account.isin(found.index)]
+    return found, rows_where(moves, ~moves.account.isin(found.index).to_numpy())
 
 
 def _deposit_addresses(state: Standing, moves: pd.DataFrame) -> list[pd.DataFrame]:
@@ -97,7 +97,7 @@ def _token_contracts(ledger: Ledger) -> Keys:
 
 
 def _without_deposit_addresses(
-    state: Standing, keys: Keys, read_all: bool
+    state: Standing, keys: Keys, read_all: bool, swaps: bool = False
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The services, and the moves that were read to find them."""
     ledger, declared = state.ledger, declared_services(state)
@@ -107,14 +107,15 @@ def _without_deposit_addresses(
     huge, is_token = counts >= ALWAYS_HUB_TRANSFERS, pd.Index(open_keys).isin(_token_contracts(ledger))
     doubtful = open_keys[~huge & ~is_token & (counts >= CONTRACT_CALLERS)]
     others = np.setdiff1d(keys[~is_declared], open_keys[huge | is_token])
-    moves = read_moves(ledger, others) if read_all else read_bare_moves(ledger, doubtful)
+    moves = read_moves(ledger, others if read_all else doubtful, swaps=swaps)
     reasons = [
         ("contract", pd.Series("It is a token's contract.", open_keys[is_token])),
         ("hub", pd.Series(counts[huge], open_keys[huge]).map("Has {:,} transfers.".format)),
     ]
     if len(doubtful):
         examined = rows_where(moves, moves.account.isin(doubtful).to_numpy())
-        reasons += [("contract", _contracts(examined)), ("hub", _hubs(state, payments(examined)))]
+        paid = rows_where(examined, examined.kind.to_numpy() == Kind.PAYMENT)
+        reasons += [("contract", _contracts(examined)), ("hub", _hubs(state, paid))]
     inferred = [
         service_table(why.index, kind, account_names(ledger, why.index), True, why.array)
         for kind, why in reasons
@@ -136,13 +137,18 @@ def _contracts(moves: pd.DataFrame) -> pd.Series:
 
 
 def _hubs(state: Standing, paid: pd.DataFrame) -> pd.Series:
-    accounts, other, outgoing, size, time = (
-        paid[name].to_numpy() for name in ("account", "counterparty", "outgoing", "size", "time")
+    accounts, outgoing, size, time = (
+        paid[name].to_numpy() for name in ("account", "outgoing", "size", "time")
     )
-    keys, starts, counts = np.unique(accounts, return_index=True, return_counts=True)
+    starts = np.flatnonzero(np.diff(accounts, prepend=-1))
+    keys, counts = accounts[starts], np.diff(starts, append=len(accounts))
     own = np.repeat(np.arange(len(keys)), counts)
+    pairs = sum_by(
+        with_columns(paid[["counterparty", "outgoing"]], own=own), ["own", "counterparty"], ["outgoing"]
+    )
     senders, receivers, parties = (
-        distinct_counts(own[side], other[side], len(keys)) for side in (~outgoing, outgoing, slice(None))
+        np.bincount(pairs.own[counted], minlength=len(keys))
+        for counted in (pairs.outgoing < pairs.rows, pairs.outgoing > 0, pairs.rows > 0)
     )
     received, sent = (np.bincount(own[side], size[side], len(keys)) for side in (~outgoing, outgoing))
     days = (time[starts + counts - 1] - time[starts]) // DAY
@@ -160,8 +166,7 @@ def _hubs(state: Standing, paid: pd.DataFrame) -> pd.Series:
 
 def _sweeps(ledger: Ledger, moves: pd.DataFrame) -> pd.DataFrame:
     """The accounts that do nothing but pass their balance to one `counterparty`, and how many times."""
-    paid = payments(moves)
-    sent = paid.loc[paid.outgoing, ["account", "counterparty"]]
+    sent = moves.loc[moves.outgoing & (moves.kind == Kind.PAYMENT), ["account", "counterparty"]]
     payments_made, receivers = (per(sent, "account", "counterparty", how) for how in ("size", "nunique"))
     single = sent.account[(payments_made >= DEPOSIT_SWEEPS) & (receivers == 1)]
     if single.empty:
