@@ -33,6 +33,8 @@ def show_sankey(trace: Trace) -> None:
         nodes.kind.map(_BY_KIND).fillna(nodes.account.map(status).map(_BY_STATUS)).fillna("Other account")
     )
     colours = legend.map(_LEGEND)
+    # Without a word, a swap reads as a payment from an account to itself.
+    nodes = nodes.assign(swapped=nodes.index.isin(links.far[links.swap].tolist()) & (nodes.kind != "others"))
     source, target = (links.far, links.near) if trace.backward else (links.near, links.far)
     sankey = go.Sankey(
         arrangement="fixed",
@@ -74,6 +76,8 @@ def _label(node: pd.Series) -> str:
     name, detail = node["name"], percent(node.share)
     if node.kind == "service":
         detail += f", {'inferred ' * node.inferred}{node.service}"
+    if node.swapped:
+        detail += ", through a swap"
     name = name.capitalize() if node.kind in ("ending", "others") else wording.short(name)
     return f"<b>{chart_text(name)}</b><br>{chart_text(detail)}"
 
