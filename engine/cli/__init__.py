@@ -7,6 +7,8 @@ from engine.errors import LedgerhoundError
 
 
 def main() -> None:
+    # On Windows a redirected report is not UTF-8, and account names can hold any letter.
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app()
     except (LedgerhoundError, OSError) as error:
