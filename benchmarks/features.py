@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 from engine.detectors import single_threaded
 from engine.graph import Clock, Graph, Unit, build_graph
 from engine.ingest import ingest
-from engine.ranking.supervision import FOLDS
 from engine.store import Ledger, Workspace
 from engine.workers import thread_count, workers
 
@@ -26,7 +25,7 @@ def ours(ledger: Ledger) -> None:
     with tempfile.TemporaryDirectory() as folder, single_threaded(), workers() as pool:
         graph = Graph.inside(Path(folder))
         build_graph(ledger, graph, Unit.of(ledger), Clock.of(ledger), pool)
-        batches = np.array_split(np.arange(len(graph)), len(graph.chunks()) * FOLDS)  # as scoring takes them
+        batches = np.array_split(np.arange(len(graph)), len(graph.chunks()) * thread_count())
         with graph.kept.holding(*graph.GATHERED_BY_CONTEXT):
             list(pool.map(lambda rows: len(graph.context(rows)), batches))
 

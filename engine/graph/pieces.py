@@ -15,10 +15,10 @@ from engine.graph.graph import Graph
 from engine.graph.links import SIDES, find_links
 from engine.graph.segments import Rows, Segments
 from engine.graph.tensors import signed_log
-from engine.graph.windows import SLICE_FAN_OUT, SLICES, Windows
+from engine.graph.windows import SLICE_FAN_OUT, SLICES, Windows, placed
 
 _KEPT = ("features", "shared", "slices.spans", *SIDES)
-_SCRATCH = ("slices.nodes", "slices.edges", "slices.lengths", "snapshots.accounts", "snapshots.features")
+_SCRATCH = ("slices.nodes", "slices.lengths", "snapshots.accounts", "snapshots.features")
 
 
 class Piece(NamedTuple):
@@ -45,7 +45,7 @@ class Piece(NamedTuple):
             put(f"{side}.sizes", links.accounts.sizes)
         windows = Windows(activity, first_row)
         slices, steps = windows.slices()._asdict(), windows.steps(clock)
-        arrays["slices.targets"] = slices.pop("targets")
+        arrays["slices.edges"], arrays["slices.targets"] = slices.pop("edges"), slices.pop("targets")
         for name, rows in slices.items():
             put(f"slices.{name}", rows)
         node_bounds = np.searchsorted(steps.steps, np.arange(clock.steps + 1))
@@ -75,7 +75,9 @@ def join_pieces(graph: Graph, pieces: list[Piece], passing: Arrays, pool: Execut
     scratch["snapshots.step_bounds"] = nodes
     scratch["snapshots.edge_bounds"] = Segments.of_sizes(passing["snapshots.degrees"]).bounds
     scratch.allocate("snapshots.neighbours", (edges[-1],), np.int32)
-    scratch.allocate("slices.neighbours", scratch["slices.edges"].shape[:2], np.int32)
+    places = bounds["slices.nodes"][-1], SLICE_FAN_OUT
+    scratch.allocate("slices.neighbours", places, np.int32)
+    scratch.allocate("slices.edges", (*places, pieces[0].arrays["slices.edges"].shape[1]), np.float16)
     with passing.holding("slices.starts", "snapshots.others"), scratch.holding("snapshots.accounts"):
         list(pool.map(partial(_point_at_slices, scratch, passing), pieces))
         accounts = len(graph.features)
@@ -96,9 +98,11 @@ def _point_at_slices(scratch: Arrays, passing: Arrays, piece: Piece) -> None:
     """An edge leads to the other account's slice that holds the same transfer."""
     places, others, times = piece.arrays["slices.targets"]
     begun = times >= passing["slices.starts"].take(others, axis=0).T
-    nodes = np.full((piece.sections["slices.nodes"][-1], SLICE_FAN_OUT), -1, np.int32)
-    nodes.put(places, others * SLICES + sum(begun))
-    scratch.write("slices.neighbours", piece.first_row * SLICES, nodes)
+    nodes, count = (others * SLICES + sum(begun)).astype(np.int32), piece.sections["slices.nodes"][-1]
+    for name, rows, blank in (("neighbours", nodes, -1), ("edges", piece.arrays["slices.edges"], 0)):
+        scratch.write(
+            f"slices.{name}", piece.first_row * SLICES, placed(rows, places, count * SLICE_FAN_OUT, blank)
+        )
 
 
 def _point_at_nodes(

@@ -61,8 +61,7 @@ class Segments:
 
     def where(self, kept: Flags) -> tuple["Segments", Rows]:
         """The same segments over the kept rows only, and those rows."""
-        rows = np.flatnonzero(kept)
-        return Segments(np.searchsorted(rows, self.bounds)), rows
+        return Segments.of_sizes(self.count(kept)), np.flatnonzero(kept)
 
     def take(self, chosen: NDArray[np.integer]) -> tuple["Segments", Rows]:
         """The chosen segments, and their rows."""
@@ -74,7 +73,7 @@ class Segments:
         return _sums(self.bounds, _doubles(values), False)
 
     def count(self, kept: Flags) -> Rows:
-        return self.where(kept)[0].sizes
+        return _counts(self.bounds, np.require(kept, bool, ["C", "W"]))
 
     def spread(self, values: NDArray) -> Spread:
         return Spread(*_spreads(self.bounds, _doubles(values)))
@@ -174,6 +173,15 @@ def _sums(bounds: Rows, values: Floats, as_means: bool) -> Floats:
             count += values[row] == values[row]
         sums[segment] = (total / count if count else np.nan) if as_means else total
     return sums
+
+
+@compiled
+def _counts(bounds: Rows, kept: Flags) -> Rows:
+    counts = np.zeros(len(bounds) - 1, np.int64)
+    for segment in range(len(counts)):
+        for row in _rows(bounds, segment):
+            counts[segment] += kept[row]
+    return counts
 
 
 @compiled

@@ -65,8 +65,11 @@ def signed_log(values: NDArray[np.floating]) -> NDArray[np.floating]:
     """The scale on which features are stored, since amounts and durations span many orders of magnitude."""
     sizes = np.abs(values)
     raised = sizes + 1
-    # `log1p` by way of `log`, which NumPy vectorises: the last term makes up for what adding 1 rounded away.
-    return np.copysign(np.log(raised) + (sizes - (raised - 1)) / raised, values)
+    # `log1p` by way of `log`, which NumPy vectorises: what adding 1 rounded away is added back.
+    sizes -= raised - 1
+    sizes /= raised
+    sizes += np.log(raised, out=raised)
+    return np.copysign(sizes, values, out=sizes)
 
 
 def from_signed_log(values: NDArray[np.floating]) -> NDArray[np.floating]:

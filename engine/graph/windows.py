@@ -28,7 +28,7 @@ class Slices(NamedTuple):
     spans: Floats  # first time, last time and number of transfers; NaN for an unused slice
     starts: NDArray[np.uint32]  # [accounts, SLICES - 1]: in `minutes`, of each slice but the first
     lengths: NDArray[np.int8]
-    edges: NDArray[np.float16]
+    edges: NDArray[np.float16]  # [edges, features]
     targets: NDArray[np.uint32]  # [3, edges]: the place, the other account, and the time in `minutes`
 
 
@@ -85,13 +85,13 @@ class Windows:
         rows, count = histories.owners * SLICES + histories.positions, len(accounts) * SLICES
         places = chosen.repeat(rows) * SLICE_FAN_OUT + chosen.positions
         nodes = _matrix(self._describe(windows, tallies, links, only(following - end, ~is_last)))
-        starts = _placed(minutes(start), rows, count, _NEVER).reshape(-1, SLICES)[:, 1:]
+        starts = placed(minutes(start), rows, count, _NEVER).reshape(-1, SLICES)[:, 1:]
         return Slices(
-            nodes=_placed(nodes, rows, count, 0),
-            spans=_placed(np.c_[start, end, windows.sizes], rows, count, np.nan),
+            nodes=placed(nodes, rows, count, 0),
+            spans=placed(np.c_[start, end, windows.sizes], rows, count, np.nan),
             starts=starts,
             lengths=np.maximum(histories.sizes, 1).astype(np.int8),
-            edges=_placed(_matrix(edges), places, count * SLICE_FAN_OUT, 0).reshape(count, SLICE_FAN_OUT, -1),
+            edges=_matrix(edges),
             targets=np.array([places, activity.other[firsts], minutes(activity.time[firsts])], np.uint32),
         )
 
@@ -191,7 +191,8 @@ def minutes(time: Floats) -> NDArray[np.uint32]:
     return np.clip(time / 60, 0, _NEVER - 1).astype(np.uint32)
 
 
-def _placed(rows: NDArray, places: Rows, count: int, blank: float) -> NDArray:
+def placed(rows: NDArray, places: Rows, count: int, blank: float) -> NDArray:
+    """A table of `count` rows, blank but for these."""
     table = np.full((count, *rows.shape[1:]), blank, rows.dtype)
     table[places] = rows
     return table
