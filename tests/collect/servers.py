@@ -55,9 +55,11 @@ class Server:
             def log_message(self, *arguments: Any) -> None:
                 pass
 
-        self._http = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-        # Clients are killed on purpose.
-        self._http.handle_error = lambda *arguments: None  # type: ignore[method-assign,assignment]
+        class QuietServer(ThreadingHTTPServer):
+            def handle_error(self, *arguments: Any) -> None:
+                """Clients are killed on purpose."""
+
+        self._http = QuietServer(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self._http.server_port}"
         threading.Thread(target=self._http.serve_forever, args=(0.01,), daemon=True).start()
         return self
