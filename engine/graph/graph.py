@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 from engine.graph.arrays import Arrays
 from engine.graph.behaviour import Features
 from engine.graph.context import context
+from engine.graph.coverage import COLLECTED
 from engine.graph.links import SIDES, Links
-from engine.graph.segments import Floats, Rows, Segments
+from engine.graph.segments import Flags, Floats, Rows, Segments
 from engine.graph.tensors import Snapshots, Subgraphs, from_signed_log
 from engine.store import reading
 
@@ -51,6 +52,11 @@ class Graph:
     def features(self) -> NDArray[np.float32]:
         """Each account's behaviour, on the `signed_log` scale."""
         return self.kept["features"]
+
+    @property
+    def collected(self) -> Flags:
+        """The accounts whose own history is in the data."""
+        return self.kept["coverage"] >= np.float32(COLLECTED)
 
     @property
     def steps(self) -> NDArray[np.int16] | None:

@@ -68,9 +68,10 @@ def contenders(outcome: Outcome) -> dict[str, Floats]:
 
 def thresholds_of(study: Study, outcome: Outcome, fair_sample: bool, hidden: list[int]) -> dict[str, float]:
     """Each contender's threshold. Parts are not damped for unfamiliar accounts, so they go by labels."""
+    labels, collected = study.split.validation, study.graph.collected
     return {
         name: threshold_for(
-            np.where(outcome.thin, 0, scores), study.split.validation, fair_sample or name != "score", hidden
+            np.where(outcome.thin, 0, scores), labels, collected, fair_sample or name != "score", hidden
         )
         for name, scores in contenders(outcome).items()
     }

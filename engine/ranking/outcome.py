@@ -6,10 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine.graph import GLIMPSED, Graph
-from engine.ranking.metrics import Flags, Floats
+from engine.ranking.metrics import Flags, Floats, beats_chance
 from engine.ranking.supervision import MIN_NORMALS, Rows, Supervision
-from engine.ranking.threshold import choose_threshold
+from engine.ranking.threshold import NEVER, choose_threshold
 from engine.store import is_system
+
+_ONE_IN_TWENTY = 1.65  # standard deviations
 
 
 @dataclass(frozen=True)
@@ -49,8 +51,24 @@ def too_thin(graph: Graph) -> Flags:
     return (graph.feature("transfers") < 1.5) | (only_glimpsed & mostly_pays)
 
 
-def threshold_for(scores: Floats, supervision: Supervision, fair_sample: bool, hidden: list[int]) -> float:
+def only_collection_shows(scores: Floats, supervision: Supervision, collected: Flags) -> bool:
+    """Whether a blacklist's accounts stand out merely because their histories are in the data.
+
+    Where most are not, a whole history is what the known fraud has in common. The scores mean more only if
+    they also put it above the other accounts with whole histories.
+    """
+    is_fraud, is_whole = supervision.labels[supervision.judged] == 1, collected[supervision.judged]
+    if supervision.mode != "blacklist" or not is_whole[~is_fraud].mean() < 0.5 < is_whole[is_fraud].mean():
+        return False
+    return not beats_chance(is_fraud[is_whole], scores[supervision.judged][is_whole], _ONE_IN_TWENTY)
+
+
+def threshold_for(
+    scores: Floats, supervision: Supervision, collected: Flags, fair_sample: bool, hidden: list[int]
+) -> float:
     """The threshold that the accounts outside the hidden folds call for."""
+    if only_collection_shows(scores, supervision, collected):
+        return NEVER
     labelled, pool = (supervision.visible(rows, hidden) for rows in (supervision.labelled, supervision.pool))
     fraud, normal = (labelled[supervision.labels[labelled] == label] for label in (1, 0))
     by_labels = supervision.mode == "labelled"

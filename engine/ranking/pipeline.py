@@ -109,7 +109,7 @@ class Study:
             ]
             fusion = Fusion.fit(parts, validation, own_prior)
             outcome = self._outcome(parts, fusion.score(parts, supervision.folds))
-            threshold = threshold_for(outcome.flaggable_score, validation, fair, hidden=[])
+            threshold = threshold_for(outcome.flaggable_score, validation, graph.collected, fair, hidden=[])
             split = settings.split if isinstance(self.split, SplitByTime) else BY_FOLDS
             recipe = Recipe(
                 settings, self.unit, self.clock.width, supervision.mode, fair, fusion, threshold, split

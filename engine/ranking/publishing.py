@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 from scipy.special import expit
 
-from engine.ranking.outcome import Outcome
+from engine.ranking.outcome import Outcome, only_collection_shows
 from engine.ranking.pipeline import Study
 from engine.ranking.reasons import Reasoner
 from engine.ranking.recipe import MODELS_FOLDER, Recipe
@@ -72,14 +72,14 @@ def publish_ranking(
         "accounts": len(order),
         "flagged": int(flagged.sum()),
         "flagged_share": float(flagged.mean()),
-        "notes": _notes(study, recipe, summary["is_probability"]),
+        "notes": _notes(study, recipe, outcome, summary["is_probability"]),
         "drift": [],
     } | summary
     run.put_document("summary", summary)
     return order
 
 
-def _notes(study: Study, recipe: Recipe, is_probability: bool) -> list[str]:
+def _notes(study: Study, recipe: Recipe, outcome: Outcome, is_probability: bool) -> list[str]:
     noun, wanted_split = study.ledger.noun, recipe.settings.split
     fraud = counted(study.split.training.counts[1], f"known fraud {noun}")
     notes = []
@@ -96,6 +96,14 @@ def _notes(study: Study, recipe: Recipe, is_probability: bool) -> list[str]:
             "alone: by how unusual they are. Unusual is not fraudulent, and none is flagged. "
             "Add labels or give verdicts, and train again."
         )
+    elif recipe.threshold == NEVER and only_collection_shows(
+        outcome.flaggable_score, study.split.validation, study.graph.collected
+    ):
+        notes.append(
+            "No account is flagged: the known fraud could not be told from the other accounts whose "
+            "histories you brought, so those rank first whatever they did. Bring the histories of some "
+            "ordinary accounts too, and train again."
+        )
     elif recipe.threshold == NEVER:
         notes.append(
             f"No {noun} is flagged: with {fraud}, no threshold could be shown to make most flags right. "
@@ -105,7 +113,7 @@ def _notes(study: Study, recipe: Recipe, is_probability: bool) -> list[str]:
         notes.append(
             f"There are few or no normal labels, so known fraud was compared with unlabelled {noun}s."
         )
-    partial = float((study.graph.kept["coverage"] < 0.9).mean())
+    partial = 1 - float(study.graph.collected.mean())
     if partial > MAX_PARTIAL_SHARE:
         notes.append(f"{partial:.0%} of the accounts seem to appear only in other accounts' histories.")
     if is_probability:

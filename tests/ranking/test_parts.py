@@ -10,6 +10,7 @@ from engine.graph import Unit
 from engine.ranking import Settings
 from engine.ranking.fusion import PARTS, Fusion
 from engine.ranking.metrics import area_under_roc, measure
+from engine.ranking.outcome import threshold_for
 from engine.ranking.phrases import BEHAVIOUR, NETWORK, Wording, phrase_of
 from engine.ranking.supervision import Supervision
 from engine.ranking.threshold import NEVER, choose_threshold
@@ -50,6 +51,17 @@ def test_the_threshold_rises_where_the_crowd_would_bury_the_fraud():
     )
     assert by_labels == pytest.approx(0.5, abs=0.15) and (crowd >= by_labels).sum() > 600
     assert (crowd >= with_crowd).sum() < (fraud >= with_crowd).sum() / 2
+
+
+@pytest.mark.parametrize("ordinary_collected", [0, 40])
+def test_nobody_is_flagged_just_for_having_a_whole_history(ordinary_collected):
+    random, rows = np.random.default_rng(0), np.arange(3000)
+    known = Supervision(random.integers(2**62, size=3000), np.where(rows < 30, 1, -1), rows >= 0, 0)
+    scores = expit(np.where(rows < 60, 5, -5) + np.tile(random.normal(size=30), 100))
+
+    threshold = threshold_for(scores, known, rows < 60 + ordinary_collected, False, [])
+
+    assert (scores >= threshold).sum() == (60 if ordinary_collected else 0)
 
 
 def test_fraud_hidden_in_the_crowd_does_not_raise_the_threshold():
