@@ -4,14 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.stats import ks_2samp
 
 from engine.graph import GLIMPSED, Graph
-from engine.ranking.metrics import Flags, Floats, beats_chance
+from engine.ranking.metrics import Flags, Floats
 from engine.ranking.supervision import MIN_NORMALS, Rows, Supervision
 from engine.ranking.threshold import NEVER, choose_threshold
 from engine.store import is_system
 
-_ONE_IN_TWENTY = 1.65  # standard deviations
+_MAX_CHANCE = 0.05
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,9 @@ def only_collection_shows(scores: Floats, supervision: Supervision, collected: F
     is_fraud, is_whole = supervision.labels[supervision.judged] == 1, collected[supervision.judged]
     if supervision.mode != "blacklist" or not is_whole[~is_fraud].mean() < 0.5 < is_whole[is_fraud].mean():
         return False
-    return not beats_chance(is_fraud[is_whole], scores[supervision.judged][is_whole], _ONE_IN_TWENTY)
+    fraud, others = (scores[supervision.judged[is_whole & kind]] for kind in (is_fraud, ~is_fraud))
+    # Most of the others may be fraud too. This test still notices a minority that scores far lower.
+    return len(others) == 0 or ks_2samp(others, fraud, "greater", "asymp").pvalue > _MAX_CHANCE
 
 
 def threshold_for(
