@@ -4,7 +4,6 @@ The networks are small, so a GPU computes a step faster than Python can launch i
 launches them all at once, but needs every tensor in a fixed place and shape.
 """
 
-import threading
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
@@ -13,8 +12,6 @@ import torch
 from torch import Tensor
 
 _HEADROOM = 1.25
-# While one thread records, another may neither wait for the whole device nor replay.
-_RECORDER = threading.Lock()
 
 
 class Descent:
@@ -34,7 +31,7 @@ class Descent:
 
 
 class ReplayedDescent(Descent):
-    """`loss` must never wait for the device, and draw only from `noise`.
+    """`loss` must never wait for the device, and draw only from `noise`. No other thread may use the GPU.
 
     Batches that differ in length are padded with rows of zeros, which must then add nothing to the loss.
     """
@@ -49,17 +46,16 @@ class ReplayedDescent(Descent):
 
     def run(self, batches: Iterable) -> None:
         preparing = torch.cuda.current_stream()
-        with _RECORDER:
-            for batch in batches:
-                self.stream.wait_stream(preparing)
-                with torch.cuda.stream(self.stream):
-                    for tensor in _tensors(batch):
-                        tensor.record_stream(self.stream)
-                    if self.padded.load(batch):
-                        self._record()
-                    self.recording.replay()
-                    self.optimiser.step()
-            preparing.wait_stream(self.stream)
+        for batch in batches:
+            self.stream.wait_stream(preparing)
+            with torch.cuda.stream(self.stream):
+                for tensor in _tensors(batch):
+                    tensor.record_stream(self.stream)
+                if self.padded.load(batch):
+                    self._record()
+                self.recording.replay()
+                self.optimiser.step()
+        preparing.wait_stream(self.stream)
 
     def _record(self) -> None:
         self._differentiate(self.padded.batch)  # libraries set themselves up on their first call

@@ -83,9 +83,12 @@ def fit_models(
 
         def side_by_side(network: Callable[[int], None], folds: range) -> None:
             """Small networks keep Python busy and trees do not, so taking turns shares the cores well."""
-            tasks = [partial(tabular, fold) for fold in folds]
-            for group in range(GROUPS):
-                tasks.insert(2 * group, partial(network, group))
+            tasks: list[Callable[[], object]] = [partial(tabular, fold) for fold in folds]
+            if device == "cpu":
+                for group in range(GROUPS):
+                    tasks.insert(2 * group, partial(network, group))
+            else:  # While a GPU records a step, no other thread may use it.
+                tasks.insert(0, partial(list, map(network, range(GROUPS))))
             list(threads.map(lambda task: task(), tasks))
 
         # One detector's arrays at a time, mapped once for all threads: a training touches nearly every page.
