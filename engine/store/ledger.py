@@ -20,7 +20,7 @@ from engine.store.assets import USAGE_COLUMNS, Kind, asset_usage, classify, hold
 from engine.store.files import read_segment, read_table, segment_index
 from engine.store.keys import Keys, find, keys_of, partition_of, reference_keys
 from engine.store.manifest import TRANSACTIONS, Manifest
-from engine.store.order import sort_legs
+from engine.store.order import merge_legs
 from engine.store.schema import HASHES, LEG_ORDER, LEGS, TABLES, conform
 from engine.store.values import VALUE_COLUMNS, Prices, usd_values
 from engine.workers import workers
@@ -242,7 +242,7 @@ class Ledger:
                 for name in self.manifest.legs[number]
             ]
             found = [table for table in found if len(table)]
-            return [sort_legs(pa.concat_tables(found))] if len(found) > 1 else found
+            return [merge_legs(found)] if len(found) > 1 else found
 
         with workers() as pool:
             each = pool.map if len(keys_by_partition) > 1 else map

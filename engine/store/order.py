@@ -25,3 +25,13 @@ def sort_legs(legs: pa.Table) -> pa.Table:
     ties = legs.select(columns).take(order[tied])
     order[tied] = order[tied][pc.sort_indices(ties, [(name, "ascending") for name in columns]).to_numpy()]
     return legs.take(order)
+
+
+def merge_legs(segments: list[pa.Table]) -> pa.Table:
+    """Each is sorted and has legs. What comes before all later segments, often most of a hub, stays put."""
+    first, *later = segments
+    account, time = min((each["account"][0].as_py(), each["timestamp"][0].value) for each in later)
+    accounts, times = first["account"].to_numpy(), first["timestamp"].to_numpy().view(np.int64)
+    start, end = np.searchsorted(accounts, account), np.searchsorted(accounts, account, "right")
+    settled = start + np.searchsorted(times[start:end], time)
+    return pa.concat_tables([first[:settled], sort_legs(pa.concat_tables([first[settled:], *later]))])

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from engine.errors import LedgerhoundError
 from engine.store import Workspace, conform, files, key_of, keys_of, partitions
 from engine.store.keys import column_keys, reference_keys
-from engine.store.order import sort_legs
+from engine.store.order import merge_legs, sort_legs
 from engine.store.schema import LEG_ORDER, LEGS
 from tests.builders import START, make_workspace, transfer, transfer_table
 
@@ -153,3 +153,5 @@ def test_rows_are_classed_as_payment_call_dust_or_spam(tmp_path):
     others = [transfer("u3", "app", 0, 40), transfer("duster", "u3", 0.0001, 50)]
     history = make_workspace(tmp_path, payments + airdrop + others).ledger().history(["u3"])
     assert history.kind.tolist() == ["payment", "payment", "spam", "call", "dust"]
+    for cut in {1, len(table) // 2, len(table) - 1} & set(range(1, len(table))):
+        assert merge_legs([sort_legs(table[:cut]), sort_legs(table[cut:])]).equals(sort_legs(table))
