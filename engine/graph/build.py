@@ -4,6 +4,7 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
+import pyarrow as pa
 
 from engine.graph.activity import ACTIVITY_COLUMNS, Activity, Unit
 from engine.graph.arrays import Arrays
@@ -30,6 +31,7 @@ def build_graph(
     ):
         pieces += made
         progress("Measuring behaviour", 0.8 * done / len(ledger.partitions))
+    pa.default_memory_pool().release_unused()
     progress("Linking accounts", 0.8)
     join_pieces(graph, pieces, folder, pool)
     graph.kept["coverage"] = with_recorded(

@@ -15,6 +15,7 @@ from engine.progress import Progress
 from engine.ranking.networks import Contrastive, save_temporal
 from engine.ranking.settings import Settings
 from engine.ranking.supervision import FOLDS, GROUPS, Supervision, folds_of_group
+from engine.ranking.table import holding_table_inputs
 from engine.ranking.tabular import FoldModels, FoldTable, fit_prior, labels_are_a_fair_sample
 from engine.workers import workers
 
@@ -45,15 +46,15 @@ def fit_models(
             lambda group: fit_prior(graph, supervision, group, least_crowd, settings.trees), range(GROUPS)
         )
         save_state(folder / "priors.safetensors", {str(group): prior for group, prior in enumerate(priors)})
-        exposure = prepare_exposure(graph, supervision, folder, pool)
+        prepare_exposure(graph, supervision, folder, pool)
 
-        with exposure.holding(), graph.kept.holding("features", *graph.GATHERED_BY_CONTEXT):
+        with holding_table_inputs(graph) as exposure:
             tables = list(
                 threads.map(partial(FoldTable.of, graph, exposure, supervision, fair_sample), range(FOLDS))
             )
         examples = [
             supervision.examples(
-                folds_of_group(group), exposure.view(group).prior, 0 if fair_sample else DETECTOR_CROWD
+                folds_of_group(group), graph.kept["priors"][:, group], 0 if fair_sample else DETECTOR_CROWD
             )
             for group in range(GROUPS)
         ]
@@ -97,11 +98,11 @@ def fit_models(
     return fair_sample
 
 
-def prepare_exposure(graph: Graph, supervision: Supervision, folder: Path, pool: Executor) -> Exposure:
+def prepare_exposure(graph: Graph, supervision: Supervision, folder: Path, pool: Executor) -> None:
     states = load_state(folder / "priors.safetensors")
     models = [BoostedTrees.restore(states[str(group)]) for group in range(GROUPS)]
     priors = np.concatenate(list(pool.map(partial(_priors, graph, models), graph.chunks())))
-    return Exposure.prepare(graph.links, graph.kept, supervision.exposed_labels, supervision.folds, priors)
+    Exposure.prepare(graph.links, graph.kept, supervision.exposed_labels, supervision.folds, priors)
 
 
 def _priors(graph: Graph, models: list[BoostedTrees], chunk: slice) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Writing a ranking into a run."""
 
+from contextlib import nullcontext
 from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any
@@ -14,6 +15,7 @@ from engine.ranking.reasons import Reasoner
 from engine.ranking.recipe import MODELS_FOLDER, Recipe
 from engine.ranking.split import BY_FOLDS, SplitByTime
 from engine.ranking.supervision import Rows
+from engine.ranking.table import holding_table_inputs
 from engine.ranking.threshold import NEVER
 from engine.store import REASON_SEPARATOR, SCORES, Run, conform
 from engine.wording import counted
@@ -41,7 +43,8 @@ def publish_ranking(
     wanted = flagged | (ranks <= ALWAYS_EXPLAINED)
     wanted[order[((supervision.labels < 0) & ~outcome.thin)[order]][:ALWAYS_EXPLAINED]] = True
     explained = np.flatnonzero(wanted & (outcome.score > 0))
-    reasons = Reasoner(graph, run.folder / MODELS_FOLDER, recipe).reasons(explained, REASONS_STORED)
+    with holding_table_inputs(graph) if recipe.fusion else nullcontext():
+        reasons = Reasoner(graph, run.folder / MODELS_FOLDER, recipe).reasons(explained, REASONS_STORED)
     texts = pa.array([REASON_SEPARATOR.join(reason.text for reason in each) for each in reasons], pa.string())
     places = np.full(len(order), -1)
     places[explained] = np.arange(len(explained))

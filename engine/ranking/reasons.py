@@ -88,7 +88,7 @@ class Reasoner:
         attributions = weights["trees"] * models.trees.attributions(table)
         attributions += weights["linear"] * models.linear.attributions(table)
         # The models saw eight folds' labels. The analyst is told the whole count.
-        for side, links in graph.links.items():
+        for side, links in exposure.links.items():
             links = links.of(rows)
             table[:, names.index(f"{side}.fraud")] = links.accounts.count(
                 exposure.labels[links.table["other"]] == 1

@@ -13,7 +13,7 @@ from engine.progress import Progress
 from engine.ranking.networks import Contrastive, load_temporal, score_contrastive, score_temporal
 from engine.ranking.settings import Settings
 from engine.ranking.supervision import GROUPS, Rows
-from engine.ranking.table import scoring_table
+from engine.ranking.table import holding_table_inputs, scoring_table
 from engine.ranking.tabular import load_fold
 
 # Past this, one model's certainty would drown the others.
@@ -34,7 +34,7 @@ def score_parts(
     `graph` has its exposure prepared. The trees-only baseline scores the `judged` accounts alone.
     """
     progress("Scoring with the trees", 0)
-    with Exposure(graph.links, graph.kept).holding(), graph.kept.holding(*graph.GATHERED_BY_CONTEXT):
+    with holding_table_inputs(graph):
         chunks = list(pool.map(partial(_score_tables, graph, folder, judged), graph.chunks()))
     parts = {name: np.concatenate([chunk[name] for chunk in chunks]) for name in chunks[0]}
     progress("Scoring with the contrastive detector", 0.35)

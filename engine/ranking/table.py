@@ -1,14 +1,25 @@
 """The table of features that the trees and the linear model read."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.graph import ExposureView, Graph
+from engine.graph import Exposure, ExposureView, Graph
 from engine.ranking.supervision import Rows
 
 Matrix = NDArray[np.float32]
+
+
+@contextmanager
+def holding_table_inputs(graph: Graph) -> Iterator[Exposure]:
+    """For making many rows of the table, which gather from all over the arrays: each is mapped just once."""
+    with (
+        Exposure(graph.links, graph.kept).holding(),
+        graph.kept.holding("features", *graph.GATHERED_BY_CONTEXT),
+    ):
+        yield Exposure(graph.links, graph.kept)
 
 
 def label_free_columns(graph: Graph, rows: Rows) -> tuple[list[str], Matrix]:
