@@ -116,6 +116,8 @@ def test_sorting_legs_matches_a_plain_sort(legs):
     ]
     table = conform(pa.Table.from_pylist(rows), LEGS)
     assert sort_legs(table).equals(table.sort_by([(name, "ascending") for name in LEG_ORDER]))
+    for cut in {1, len(table) // 2, len(table) - 1} & set(range(1, len(table))):
+        assert merge_legs([sort_legs(table[:cut]), sort_legs(table[cut:])]).equals(sort_legs(table))
 
 
 def test_legs_can_be_picked_by_id_across_row_groups(tmp_path, monkeypatch):
@@ -153,5 +155,3 @@ def test_rows_are_classed_as_payment_call_dust_or_spam(tmp_path):
     others = [transfer("u3", "app", 0, 40), transfer("duster", "u3", 0.0001, 50)]
     history = make_workspace(tmp_path, payments + airdrop + others).ledger().history(["u3"])
     assert history.kind.tolist() == ["payment", "payment", "spam", "call", "dust"]
-    for cut in {1, len(table) // 2, len(table) - 1} & set(range(1, len(table))):
-        assert merge_legs([sort_legs(table[:cut]), sort_legs(table[cut:])]).equals(sort_legs(table))
