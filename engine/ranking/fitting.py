@@ -1,5 +1,6 @@
 """Fitting every model without the accounts that it will score."""
 
+import gc
 from collections.abc import Callable
 from concurrent.futures import Executor
 from functools import partial
@@ -95,6 +96,7 @@ def fit_models(
         # One detector's arrays at a time, mapped once for all threads: a training touches nearly every page.
         side_by_side(partial(temporal, graph.snapshots), range(FOLDS // 2 + 1))
         side_by_side(partial(contrastive, graph.subgraphs), range(FOLDS // 2 + 1, FOLDS))
+    gc.collect()  # Fitting leaves reference cycles that would keep those arrays mapped through the scoring.
     return fair_sample
 
 
