@@ -13,6 +13,7 @@ from engine.ranking.threshold import NEVER, choose_threshold
 from engine.store import is_system
 
 _MAX_CHANCE = 0.05
+_OTHERS_TO_LEARN_FROM = 3  # for each known fraud account
 
 
 @dataclass(frozen=True)
@@ -55,13 +56,15 @@ def too_thin(graph: Graph) -> Flags:
 def only_collection_shows(scores: Floats, supervision: Supervision, collected: Flags) -> bool:
     """Whether a blacklist's accounts stand out merely because their histories are in the data.
 
-    Where most are not, a whole history is what the known fraud has in common. The scores mean more only if
-    they also put it above the other accounts with whole histories.
+    Where most are not, a whole history is what the known fraud has in common. The scores mean more if the
+    models had many other whole histories to compare it with, or put it above the few that there are.
     """
     is_fraud, is_whole = supervision.labels[supervision.judged] == 1, collected[supervision.judged]
     if supervision.mode != "blacklist" or not is_whole[~is_fraud].mean() < 0.5 < is_whole[is_fraud].mean():
         return False
     fraud, others = (scores[supervision.judged[is_whole & kind]] for kind in (is_fraud, ~is_fraud))
+    if len(others) >= _OTHERS_TO_LEARN_FROM * len(fraud):
+        return False
     # Most of the others may be fraud too. This test still notices a minority that scores far lower.
     return len(others) == 0 or ks_2samp(others, fraud, "greater", "asymp").pvalue > _MAX_CHANCE
 

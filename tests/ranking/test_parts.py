@@ -53,15 +53,15 @@ def test_the_threshold_rises_where_the_crowd_would_bury_the_fraud():
     assert (crowd >= with_crowd).sum() < (fraud >= with_crowd).sum() / 2
 
 
-@pytest.mark.parametrize("ordinary_collected", [0, 40])
-def test_nobody_is_flagged_just_for_having_a_whole_history(ordinary_collected):
+@pytest.mark.parametrize(("alike", "collected", "flagged"), [(60, 60, 0), (60, 100, 60), (300, 300, 300)])
+def test_a_few_downloads_are_not_flagged_just_for_having_a_whole_history(alike, collected, flagged):
     random, rows = np.random.default_rng(0), np.arange(3000)
     known = Supervision(random.integers(2**62, size=3000), np.where(rows < 30, 1, -1), rows >= 0, 0)
-    scores = expit(np.where(rows < 60, 5, -5) + np.tile(random.normal(size=30), 100))
+    scores = expit(np.where(rows < alike, 5, -5) + np.tile(random.normal(size=30), 100))
 
-    threshold = threshold_for(scores, known, rows < 60 + ordinary_collected, False, [])
+    threshold = threshold_for(scores, known, rows < collected, False, [])
 
-    assert (scores >= threshold).sum() == (60 if ordinary_collected else 0)
+    assert (scores >= threshold).sum() == flagged
 
 
 def test_fraud_hidden_in_the_crowd_does_not_raise_the_threshold():
