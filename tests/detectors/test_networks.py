@@ -149,9 +149,10 @@ def test_networks_checks_and_benchmark_run_without_the_rest_of_the_stack():
 import sys
 absent = "duckdb pyod numba pyarrow lightgbm pandas safetensors streamlit pytest"
 sys.modules.update(dict.fromkeys(absent.split()))
-from benchmarks.detectors.__main__ import GPU_CHECKS, main
-for check in GPU_CHECKS:
-    check("cpu")
+from benchmarks.detectors.__main__ import GPU_CHECKS, main, single_threaded
+with single_threaded():
+    for check in GPU_CHECKS:
+        check("cpu")
 main(["--scale", "0.01", "--repeats", "1"])
 """
     done = subprocess.run(
