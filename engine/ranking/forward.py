@@ -1,6 +1,5 @@
 """Evaluation forward in time: train on what was known by a cut-off, and judge on what came after."""
 
-import tempfile
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -16,7 +15,16 @@ from engine.ranking.recipe import MODELS_FOLDER, Recipe
 from engine.ranking.settings import Settings
 from engine.ranking.split import Split, SplitByTime
 from engine.ranking.supervision import Supervision
-from engine.store import Casebook, Ledger, Run, Workspace, WorkspaceLike, keys_of, latest_training
+from engine.store import (
+    Casebook,
+    Ledger,
+    Run,
+    Workspace,
+    WorkspaceLike,
+    keys_of,
+    latest_training,
+    scratch_folder,
+)
 
 KNOWN_SHARE = 0.7
 
@@ -48,7 +56,7 @@ def evaluate(
         with workspace.lock("run", wait_seconds=0):
             run.put_document(FORWARD_DOCUMENT, _retrain(run, progress))
         return stored_evaluation(run)
-    with workspace.lock("run", wait_seconds=0), tempfile.TemporaryDirectory(dir=run.folder.parent) as scratch:
+    with workspace.lock("run", wait_seconds=0), scratch_folder(run.folder.parent) as scratch:
         ledger, labels = workspace.ledger(), Casebook(workspace).labels()
         settings = Recipe.load(run.folder / MODELS_FOLDER).settings
         result = _go_forward(

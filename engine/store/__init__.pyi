@@ -23,6 +23,7 @@ from .keys import partition_of as partition_of
 from .keys import reference_keys as reference_keys
 from .ledger import NUMBER_COLUMNS as NUMBER_COLUMNS
 from .ledger import Ledger as Ledger
+from .leftovers import scratch_folder as scratch_folder
 from .maintenance import backup as backup
 from .maintenance import prune as prune
 from .manifest import MANIFEST_NAME as MANIFEST_NAME

@@ -1,6 +1,5 @@
 """One all-or-nothing change to a workspace. New files count for nothing until the manifest names them."""
 
-import tempfile
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor, Future
@@ -22,6 +21,7 @@ from engine.store.files import new_name, write_table
 from engine.store.identity import identify
 from engine.store.keys import column_keys, partition_of
 from engine.store.ledger import Ledger
+from engine.store.leftovers import scratch_folder
 from engine.store.manifest import Manifest
 from engine.store.merge import Merge, Merged
 from engine.store.order import sort_legs
@@ -77,7 +77,7 @@ class Change:
 
         The tables have the columns of `TRANSFERS`; absent ones are null. They are read one at a time.
         """
-        with workers(scheduler) as pool, tempfile.TemporaryDirectory(dir=self.folder) as scratch:
+        with workers(scheduler) as pool, scratch_folder(self.folder) as scratch:
             spills = list(_spill_all(pool, Path(scratch), tables))
             if not spills:
                 return Counter()

@@ -4,9 +4,17 @@ import re
 import shutil
 from collections.abc import Collection
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 # A file of the ledger, a run, or a scratch folder. Anything else was put there by a person, and stays.
-_OWN_NAME = re.compile(r"\w+-[0-9a-f]{32}[.0-9a-f]*\.(arrow|parquet)|\d{8}-\d{6}-[0-9a-f]{6}|tmp[a-z0-9_]{8}")
+_OWN_NAME = re.compile(
+    r"\w+-[0-9a-f]{32}[.0-9a-f]*\.(arrow|parquet)|\d{8}-\d{6}-[0-9a-f]{6}|passing-work-\w{8}"
+)
+
+
+def scratch_folder(parent: Path) -> TemporaryDirectory[str]:
+    """Named so that `sweep` knows it, should a crash leave it behind."""
+    return TemporaryDirectory(prefix="passing-work-", dir=parent)
 
 
 def sweep(folder: Path, kept: Collection[str]) -> None:
