@@ -23,7 +23,9 @@ from engine.store.schema import with_defaults
 
 ROW_GROUP_ROWS = 16_384
 _GROUPS_FOR_ONE_THREAD = 3
-_REPETITIVE_COLUMNS = ["asset", "memo", "method", "reading", "revision"]
+_GROUPS_AT_ONCE = 8  # so that they are still in the processor's cache when they are filtered
+_REPETITIVE_TEXTS = ("memo", "method")
+_REPETITIVE_COLUMNS = ["asset", *_REPETITIVE_TEXTS, "reading", "revision"]
 # Compressing these took half of the time of writing, and saved a fifth of the space.
 _VARIED_COLUMNS = {"counterparty", "timestamp", "amount", "value_usd", "tx_hash", "id", "key"}
 
@@ -96,7 +98,8 @@ def read_segment(
     if not as_stored:
         return _spelt_out(read_segment(path, _with_amounts(columns), keys, ids, latest, True)).select(columns)
     index = segment_index(path)
-    with _opened(path) as file:
+    # A key's rows are few among those read, so repetitive texts are spelt out only for them.
+    with _opened(path, coded=() if keys is None else _REPETITIVE_TEXTS) as file:
         if keys is None:
             return with_defaults(file.read(columns, use_threads=False), columns)
         groups = index.groups_of(keys, latest)
@@ -104,17 +107,27 @@ def read_segment(
             ends = np.cumsum(np.diff(index.ends, prepend=0)[groups])
             hits = is_among(file.read_row_groups(groups.tolist(), ["id"])["id"].to_numpy(), ids)
             groups = groups[np.unique(np.searchsorted(ends, np.flatnonzero(hits), "right"))]
-        table = file.read_row_groups(
-            groups.tolist(), columns, use_threads=len(groups) > _GROUPS_FOR_ONE_THREAD
+        is_long = len(keys) == 1 and len(groups) > _GROUPS_FOR_ONE_THREAD
+        table = pa.concat_tables(
+            _rows_of(file.read_row_groups(some.tolist(), columns, use_threads=is_long), keys)
+            for some in np.array_split(groups, 1 if is_long else len(groups) // _GROUPS_AT_ONCE + 1)
         )
-    stored_keys = table.column(0).to_numpy()
-    if len(keys) == 1:
-        start, end = np.searchsorted(stored_keys, keys[0]), np.searchsorted(stored_keys, keys[0], "right")
-        table = table.slice(start, end - start)
-    else:
-        table = table.filter(is_among(stored_keys, keys))
     table = table if ids is None else table.filter(is_among(table["id"].to_numpy(), ids))
+    for name in set(_REPETITIVE_TEXTS) & set(table.column_names):
+        table = table.set_column(table.column_names.index(name), name, table[name].cast(pa.string()))
     return with_defaults(table, columns)
+
+
+def _rows_of(table: pa.Table, keys: Keys) -> pa.Table:
+    """Both are sorted by key, so each key's rows are one stretch."""
+    stored = table.column(0).to_numpy()
+    if len(stored):
+        keys = keys[np.searchsorted(keys, stored[0]) : np.searchsorted(keys, stored[-1], "right")]
+    bounds = np.column_stack([np.searchsorted(stored, keys, side) for side in ("left", "right")]).ravel()
+    if len(keys) == 1:
+        return table[bounds[0] : bounds[1]]
+    lengths = np.diff(bounds, prepend=0, append=len(stored))
+    return table.filter(np.repeat(np.arange(len(lengths)) % 2 == 1, lengths))
 
 
 def read_newer(path: Path, columns: Sequence[str], revision: int) -> pa.Table:
@@ -136,10 +149,16 @@ def _latest_revisions(path: Path) -> Keys:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[pq.ParquetFile]:
+def _opened(path: Path, coded: Sequence[str] = ()) -> Iterator[pq.ParquetFile]:
     metadata = segment_index(path).metadata
     with reading(path):
-        yield pq.ParquetFile(path, metadata=metadata, page_checksum_verification=True, pre_buffer=False)
+        yield pq.ParquetFile(
+            path,
+            metadata=metadata,
+            read_dictionary=[name for name in metadata.schema.names if name in coded],
+            page_checksum_verification=True,
+            pre_buffer=False,
+        )
 
 
 def _with_amounts(columns: Sequence[str]) -> Sequence[str]:
