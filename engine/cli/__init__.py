@@ -6,12 +6,14 @@ import sys
 
 from engine.cli.app import app
 from engine.errors import LedgerhoundError
+from engine.memory import reuse_freed_memory
 
 
 def main() -> None:
     # On Windows a redirected report is not UTF-8, and account names can hold any letter.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     atexit.register(gc.freeze)  # Searching the libraries' objects for garbage would only delay the exit.
+    reuse_freed_memory()
     try:
         app()
     except (LedgerhoundError, OSError) as error:

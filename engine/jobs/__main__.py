@@ -11,6 +11,7 @@ from pathlib import Path
 from engine.errors import LedgerhoundError
 from engine.jobs.job import active_jobs, start_job, write_json
 from engine.jobs.tasks import TASKS
+from engine.memory import reuse_freed_memory
 from engine.progress import Progress
 from engine.store import Workspace
 
@@ -41,6 +42,7 @@ def score_again(workspace: Workspace, progress: Progress) -> None:
 
 
 def work(folder: Path) -> None:
+    reuse_freed_memory()
     if hasattr(os, "nice"):
         os.nice(5)  # Browsing comes first.
     asked = json.loads((folder / "task.json").read_bytes())
