@@ -42,7 +42,7 @@ def read_amounts(cells: Cells) -> tuple[pa.Array, pa.Array]:
     values = numbers.to_numpy(zero_copy_only=False).copy()
     is_plain = (values >= _PRINTED_PLAINLY[0]) & (values < _PRINTED_PLAINLY[1])
     is_odd = ~(is_plain & is_null(cells.raw("nft_id")))
-    texts = _amount_texts(replace(cells, table=cells.table.filter(is_odd)))
+    texts = _amount_texts(replace(cells, table=cells.table.take(np.flatnonzero(is_odd))))
     values[is_odd] = odd = texts.cast(pa.float64())
     texts = pc.if_else(pc.equal(texts, odd.cast(pa.string())), None, texts)
     if texts.null_count == len(texts):

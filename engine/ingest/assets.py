@@ -2,15 +2,13 @@
 
 import re
 
-import numpy as np
-import pandas as pd
 import pyarrow as pa
 
 from engine.chains.addresses import normalise_account
 from engine.chains.networks import CHAINS, FORMER_COINS, chain_name, chain_of_coin
 from engine.chains.tokens import known_token, tokens_at
 from engine.ingest.names import EVM_ADDRESS
-from engine.store import ASSET_COLUMNS, Asset, asset_keys
+from engine.store import ASSET_COLUMNS, Asset, asset_keys, numbered_keys
 
 
 class AssetBook:
@@ -36,8 +34,7 @@ class AssetBook:
 
     def resolve_columns(self, chain: pa.Array, contract: pa.Array, symbol: pa.Array) -> dict[str, pa.Array]:
         """`resolve` for every row, at the cost of one call an asset. The columns are dictionary-encoded."""
-        codes, _ = pd.factorize(asset_keys(chain, contract, symbol))
-        firsts = np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
+        codes, firsts = numbered_keys(asset_keys(chain, contract, symbol))
         given = zip(*(column.take(firsts).to_pylist() for column in (chain, contract, symbol)), strict=True)
         assets = [self.resolve(*parts) for parts in given]
         return {

@@ -34,7 +34,7 @@ def nfts_in(transfers: pa.Table) -> pa.Table:
     """Rows of the `nfts` table from transfers that say what their NFT is one of."""
     is_told = pc.or_(transfers["collection"].is_valid(), transfers["template"].is_valid())
     told = transfers.filter(pc.and_(is_told, transfers["nft_id"].is_valid()))
-    keys = asset_keys(*(told[name].combine_chunks() for name in ASSET_COLUMNS))
+    keys = asset_keys(*(told[name] for name in ASSET_COLUMNS))
     return told.select(["nft_id", "collection", "template", "source"]).append_column("asset", pa.array(keys))
 
 

@@ -33,6 +33,7 @@ from .keys import is_among as is_among
 from .keys import key_of as key_of
 from .keys import keys_of as keys_of
 from .keys import mix as mix
+from .keys import numbered_keys as numbered_keys
 from .keys import partition_of as partition_of
 from .keys import reference_keys as reference_keys
 from .kinds import ACCOUNT_HISTORIES as ACCOUNT_HISTORIES

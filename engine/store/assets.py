@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from engine.chains.networks import CHAINS
 from engine.chains.tokens import UNVERIFIED
 from engine.chains.tokens.worth import Worth, imitated_symbol, is_known_on, worth_of
-from engine.store.keys import Keys, is_among
+from engine.store.keys import Keys, is_among, numbered_keys
 from engine.store.spellings import respelt, spelling_of
 
 USAGE_COLUMNS = ["account", "asset", "outgoing", "amount"]
@@ -37,10 +37,15 @@ class Kind(IntEnum):
 
 def holdings_of(legs: pa.Table) -> pa.Table:
     """`HOLDINGS` of legs that have the `USAGE_COLUMNS`."""
-    amounts, is_outgoing = legs["amount"].to_numpy(), legs["outgoing"].to_numpy()
-    is_sent, is_received = (amounts > 0) & is_outgoing, (amounts > 0) & ~is_outgoing
-    counts = [is_outgoing, is_sent, is_received, np.log(np.where(is_sent, amounts, 1.0))]
-    return _totals(pa.table([legs["account"], legs["asset"], *counts], HOLDINGS.names))
+    accounts, assets, is_outgoing, amounts = (legs[name].to_numpy() for name in USAGE_COLUMNS)
+    holders, firsts = _holders(accounts, assets)
+    # Each leg is counted once, under its holder, its direction and whether it moves anything.
+    ways = is_outgoing * np.uint8(2) + (amounts > 0)
+    _, receipts, calls, payments = np.bincount(holders * 4 + ways, minlength=len(firsts) * 4).reshape(-1, 4).T
+    paid = np.flatnonzero(ways == 3)
+    log_paid = np.bincount(holders[paid], np.log(amounts[paid]), len(firsts))
+    columns = [accounts[firsts], assets[firsts], calls + payments, payments, receipts, log_paid]
+    return pa.table(columns, HOLDINGS.names).cast(HOLDINGS)
 
 
 def add_holdings(stored: pa.Table, added: pa.Table) -> pa.Table:
@@ -55,11 +60,13 @@ def add_holdings(stored: pa.Table, added: pa.Table) -> pa.Table:
 
 def _totals(rows: pa.Table) -> pa.Table:
     accounts, assets, *counts = (column.to_numpy() for column in rows.columns)
-    holders, _ = pd.factorize(accounts * 3 + assets)  # Keys are well spread, so a sum of them is too.
+    holders, firsts = _holders(accounts, assets)
     sums = [np.bincount(holders, values) for values in counts]
-    examples = np.empty(len(sums[0]), np.int64)
-    examples[holders] = np.arange(len(holders))
-    return pa.table([accounts[examples], assets[examples], *sums], HOLDINGS.names).cast(HOLDINGS)
+    return pa.table([accounts[firsts], assets[firsts], *sums], HOLDINGS.names).cast(HOLDINGS)
+
+
+def _holders(accounts: Keys, assets: Keys) -> tuple[Keys, Keys]:
+    return numbered_keys(accounts * 3 + assets)  # Keys are well spread, so a sum of them is too.
 
 
 def asset_usage(holdings: pa.Table, aliases: pa.Table | None = None) -> pd.DataFrame:

@@ -4,17 +4,19 @@ import hashlib
 from collections.abc import Iterable
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from engine.chains.addresses import fold_case
 from engine.store import md5
-from engine.store.texts import by_size
+from engine.store.texts import by_size, bytes_of, in_one_piece
 
 KEY_BITS = 63
 Keys = NDArray[np.int64]
 
+FEW_KEYS = 1024  # A hash table that starts small and grows as needed stays in the processor's cache.
 _BLOCK_ROWS = 16_384  # few enough for hashing to work within the processor's cache
 _FEW_TEXTS = 2_000  # which are hashed sooner one by one
 _SIEVE_BITS = 24
@@ -38,21 +40,20 @@ def keys_of(accounts: Iterable[str]) -> Keys:
 def column_keys(texts: pa.Array | pa.ChunkedArray) -> Keys:
     """`text_key` for millions of values. A null has key 0."""
     keys = np.zeros(len(texts), np.int64)
+    texts = in_one_piece(texts)
     for start in range(0, len(texts), _BLOCK_ROWS):
         some, own = texts[start : start + _BLOCK_ROWS], keys[start : start + _BLOCK_ROWS]
-        blocks, is_done = np.zeros((len(some), md5.BLOCK_BYTES), np.uint8), np.zeros(len(some), bool)
-        if len(some) > _FEW_TEXTS:
-            for rows, letters in by_size(some):
-                if letters.shape[1] <= md5.LONGEST:
-                    blocks[rows], is_done[rows] = md5.padded(letters), True
-            own[:] = md5.second_halves(blocks) >> 1
+        sizes = pc.binary_length(some).fill_null(-1).to_numpy()
+        is_done = (sizes >= 0) & (sizes <= md5.LONGEST) & (len(some) > _FEW_TEXTS)
+        if is_done.any():
+            own[is_done] = md5.second_halves(bytes_of(some.filter(is_done)), sizes[is_done]) >> 1
         own[~is_done] = [0 if text is None else text_key(text) for text in some.filter(~is_done).to_pylist()]
     return keys
 
 
-def word_keys(repetitive: pa.Array) -> Keys:
+def word_keys(repetitive: pa.Array | pa.ChunkedArray) -> Keys:
     """`text_key` for a column of few distinct values. A null has the key of the empty text."""
-    words = repetitive.dictionary_encode()
+    words = in_one_piece(repetitive).dictionary_encode()
     keys = np.array([text_key(word or "") for word in [*words.dictionary.to_pylist(), ""]], np.int64)
     return keys.take(words.indices.fill_null(len(keys) - 1).to_numpy())
 
@@ -104,6 +105,12 @@ def is_among(keys: Keys, wanted: Keys) -> NDArray[np.bool_]:
     found = sieve[keys & low_bits]
     found[found] = pc.is_in(keys[found], pa.array(wanted)).to_numpy(zero_copy_only=False)
     return found
+
+
+def numbered_keys(keys: Keys) -> tuple[Keys, Keys]:
+    """A number for each key, in the order in which they appear, and each number's first row."""
+    numbers, distinct = pd.factorize(keys, size_hint=FEW_KEYS)
+    return numbers, np.searchsorted(np.maximum.accumulate(numbers), np.arange(len(distinct)))
 
 
 def find(sorted_keys: Keys, keys: Keys) -> Keys:

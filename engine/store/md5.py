@@ -1,9 +1,10 @@
 """MD5 of many short texts side by side, which is several times as fast as a library's one at a time."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-BLOCK_BYTES = 64
+_BLOCK_BYTES = 64
 LONGEST = 55  # bytes that fit in one block, beside the end mark and the length
 
 _START = (0x67452301, 0xEFCDAB89, 0x98BADCFE, 0x10325476)
@@ -16,19 +17,19 @@ _MIXES = (
     lambda b, c, d: b ^ c ^ d,
     lambda b, c, d: c ^ (b | ~d),
 )
+_OWN_BYTES = np.tri(LONGEST + 1, _BLOCK_BYTES, -1, np.uint8) * np.uint8(255)  # for each size
+_ENDINGS = np.eye(LONGEST + 1, _BLOCK_BYTES, dtype=np.uint8) * np.uint8(0x80)
+_ENDINGS.view("<u8")[:, -1] = 8 * np.arange(LONGEST + 1)
 
 
-def padded(letters: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    """[texts, BLOCK_BYTES] of [texts, size]."""
-    count, size = letters.shape
-    blocks = np.zeros((count, BLOCK_BYTES), np.uint8)
-    blocks[:, :size], blocks[:, size] = letters, 0x80
-    blocks.view("<u8")[:, -1] = 8 * size
-    return blocks
+def second_halves(letters: NDArray[np.uint8], sizes: NDArray[np.integer]) -> NDArray[np.uint64]:
+    """The last eight bytes of each digest, as a little-endian number. After RFC 1321.
 
-
-def second_halves(blocks: NDArray[np.uint8]) -> NDArray[np.uint64]:
-    """The last eight bytes of each block's digest, as a little-endian number. After RFC 1321."""
+    `letters` has the texts end to end, and none of their `sizes` is above `LONGEST`.
+    """
+    blocks = sliding_window_view(np.pad(letters, (0, _BLOCK_BYTES)), _BLOCK_BYTES)[sizes.cumsum() - sizes]
+    blocks &= _OWN_BYTES.take(sizes, axis=0)
+    blocks |= _ENDINGS.take(sizes, axis=0)
     words = np.ascontiguousarray(blocks.view("<u4").T)
     a, b, c, d = (np.full(len(blocks), start, np.uint32) for start in _START)
     for step, sine in enumerate(_SINES):

@@ -16,6 +16,13 @@ def may_hold(texts: pa.Array | pa.ChunkedArray, *marks: str) -> bool:
     return any(mark[:1] in content and mark in content for mark in map(str.encode, marks))
 
 
+def in_one_piece(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """`combine_chunks` copies even a lone chunk."""
+    if isinstance(column, pa.Array):
+        return column
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+
 def bytes_of(texts: pa.Array) -> NDArray[np.uint8]:
     """All the cells, end to end."""
     if texts.null_count == len(texts):
@@ -31,12 +38,41 @@ def by_size(
     """For each size in bytes above 0: the rows that have it, and their bytes as [rows, size]."""
     if texts.null_count == len(texts):
         return
-    texts = texts.combine_chunks() if isinstance(texts, pa.ChunkedArray) else texts
-    sizes = pc.binary_length(texts).fill_null(0).to_numpy()
-    if sizes.min() == sizes.max() > 0:
-        yield slice(None), bytes_of(texts).reshape(len(texts), -1)
+    texts = in_one_piece(texts)
+    if size := _one_size(texts):
+        yield slice(None), bytes_of(texts).reshape(-1, size)
         return
+    sizes = pc.binary_length(texts).fill_null(0).to_numpy()
     filled = np.flatnonzero(sizes)
     for size in pc.unique(sizes[filled]).to_pylist():
         rows = filled[sizes[filled] == size]
         yield rows, bytes_of(texts.take(rows)).reshape(-1, size)
+
+
+def packed(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Texts of one size, as hashes are, as blocks of bytes, which move and decode several times as fast."""
+    sizes = set(map(_one_size, column.chunks)) if column.type == pa.string() else set()
+    if len(sizes) != 1 or 0 in sizes:
+        return column
+    kind = pa.binary(*sizes)
+    return pa.chunked_array(
+        pa.Array.from_buffers(kind, len(texts), [None, pa.py_buffer(bytes_of(texts))])
+        for texts in column.chunks
+    )
+
+
+def unpacked(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """The inverse of `packed`."""
+    if not pa.types.is_fixed_size_binary(column.type):
+        return column
+    return pa.chunked_array(
+        [chunk.view(pa.string()) for chunk in column.cast(pa.binary()).chunks], pa.string()
+    )
+
+
+def _one_size(texts: pa.Array) -> int:
+    """The bytes of every text, or 0 if they differ."""
+    if texts.null_count or len(texts) == 0:
+        return 0
+    shortest, longest = pc.min_max(pc.binary_length(texts)).values()
+    return longest.as_py() if shortest == longest else 0

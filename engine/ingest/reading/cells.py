@@ -52,6 +52,8 @@ def matches(texts: pa.Array, pattern: str) -> Mask:
 
 
 def as_mask(condition: pa.Array | pa.ChunkedArray) -> Mask:
+    if not pc.any(condition).as_py():  # as nearly every test for a fault finds
+        return np.zeros(len(condition), bool)
     return condition.fill_null(False).to_numpy(zero_copy_only=False)
 
 

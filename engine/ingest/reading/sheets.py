@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from engine.ingest.formats.layout import Format
 from engine.ingest.formats.recognise import Recogniser
 
-BATCH_ROWS = 250_000
+BATCH_ROWS = 500_000
 TITLE_ROWS = 30  # how far down a header is looked for
 
 

@@ -5,8 +5,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from engine.store.keys import KEY_BITS, Keys, is_among
+from engine.store.keys import FEW_KEYS, KEY_BITS, Keys, is_among
 from engine.store.schema import LEG_ORDER
+from engine.store.texts import packed, unpacked
 
 
 def sort_legs(legs: pa.Table) -> pa.Table:
@@ -15,20 +16,20 @@ def sort_legs(legs: pa.Table) -> pa.Table:
 
 def _leg_order(legs: pa.Table) -> Keys:
     """Sorts a packed number of account, time and row, and compares other columns only where that ties."""
-    packed, accounts = pd.factorize(legs["account"].to_numpy(), sort=True)
+    numbers, accounts = pd.factorize(legs["account"].to_numpy(), sort=True, size_hint=FEW_KEYS)
     times = legs["timestamp"].to_numpy().view(np.int64)
     times = times - times.min()
     row_bits = len(legs).bit_length()
     time_bits = max(KEY_BITS - len(accounts).bit_length() - row_bits, 0)
     times >>= max(int(times.max()).bit_length() - time_bits, 0)
-    packed <<= time_bits
-    packed |= times
-    packed <<= row_bits
-    packed |= np.arange(len(legs))
-    packed.sort()  # several times as fast as `argsort`
-    order = packed & (1 << row_bits) - 1
-    packed >>= row_bits
-    is_repeat = packed[1:] == packed[:-1]
+    numbers <<= time_bits
+    numbers |= times
+    numbers <<= row_bits
+    numbers |= np.arange(len(legs))
+    numbers.sort()  # several times as fast as `argsort`
+    order = numbers & (1 << row_bits) - 1
+    numbers >>= row_bits
+    is_repeat = numbers[1:] == numbers[:-1]
     tied = np.flatnonzero(np.append(is_repeat, False) | np.append(False, is_repeat))
     columns = [name for name in LEG_ORDER if name in legs.column_names]
     ties = legs.select(columns).take(order[tied])
@@ -38,7 +39,9 @@ def _leg_order(legs: pa.Table) -> Keys:
 
 def gather(table: pa.Table, rows: Keys) -> pa.Table:
     """`take` for rows that are known to exist, in about half the time."""
-    return pc.take(table, rows.astype(np.int32), boundscheck=False)
+    places = pa.array(rows.astype(np.int32))
+    columns = [unpacked(pc.take(packed(column), places, boundscheck=False)) for column in table.columns]
+    return pa.table(columns, schema=table.schema)
 
 
 def merge_legs(segments: list[pa.Table]) -> pa.Table:

@@ -20,12 +20,13 @@ from engine.store.files.checksums import name_by_checksum, reading
 from engine.store.files.records import flush
 from engine.store.keys import Keys, is_among
 from engine.store.schema import with_defaults
+from engine.store.texts import packed, unpacked
 
 ROW_GROUP_ROWS = 16_384
 _GROUPS_FOR_ONE_THREAD = 3
 _GROUPS_AT_ONCE = 8  # so that they are still in the processor's cache when they are filtered
 _REPETITIVE_TEXTS = ("memo", "method")
-_REPETITIVE_COLUMNS = ["asset", *_REPETITIVE_TEXTS, "reading", "revision"]
+_REPETITIVE_COLUMNS = ["asset", *_REPETITIVE_TEXTS]
 # Compressing these took half of the time of writing, and saved a fifth of the space.
 _VARIED_COLUMNS = {"counterparty", "timestamp", "amount", "value_usd", "tx_hash", "id", "key"}
 
@@ -36,8 +37,14 @@ def new_name(kind: str, suffix: str) -> str:
 
 def write_segment(folder: Path, kind: str, table: pa.Table) -> str:
     path = folder / new_name(kind, "parquet")
+    columns = [packed(table[name]) if name == "tx_hash" else table[name] for name in table.column_names]
+    # A column that may hold no null is written and read without a mark for each row.
+    schema = pa.schema(
+        pa.field(name, column.type, nullable=column.null_count > 0)
+        for name, column in zip(table.column_names, columns, strict=True)
+    )
     pq.write_table(
-        table,
+        pa.table(columns, schema=schema),
         path,
         row_group_size=ROW_GROUP_ROWS,
         compression={name: "none" if name in _VARIED_COLUMNS else "lz4" for name in table.column_names},
@@ -101,7 +108,7 @@ def read_segment(
     # A key's rows are few among those read, so repetitive texts are spelt out only for them.
     with _opened(path, coded=() if keys is None else _REPETITIVE_TEXTS) as file:
         if keys is None:
-            return with_defaults(file.read(columns, use_threads=False), columns)
+            return _restored(file.read(columns, use_threads=False), columns)
         groups = index.groups_of(keys, latest)
         if ids is not None and len(groups) > len(keys):
             ends = np.cumsum(np.diff(index.ends, prepend=0)[groups])
@@ -113,9 +120,16 @@ def read_segment(
             for some in np.array_split(groups, 1 if is_long else len(groups) // _GROUPS_AT_ONCE + 1)
         )
     table = table if ids is None else table.filter(is_among(table["id"].to_numpy(), ids))
-    for name in set(_REPETITIVE_TEXTS) & set(table.column_names):
-        table = table.set_column(table.column_names.index(name), name, table[name].cast(pa.string()))
-    return with_defaults(table, columns)
+    return _restored(table, columns)
+
+
+def _restored(stored: pa.Table, columns: Sequence[str]) -> pa.Table:
+    """With the schema's types, whichever form the segment has each column in."""
+    plain = [
+        column.cast(pa.string()) if pa.types.is_dictionary(column.type) else unpacked(column)
+        for column in stored.columns
+    ]
+    return with_defaults(pa.table(plain, stored.column_names), columns)
 
 
 def _rows_of(table: pa.Table, keys: Keys) -> pa.Table:
@@ -124,8 +138,8 @@ def _rows_of(table: pa.Table, keys: Keys) -> pa.Table:
     if len(stored):
         keys = keys[np.searchsorted(keys, stored[0]) : np.searchsorted(keys, stored[-1], "right")]
     bounds = np.column_stack([np.searchsorted(stored, keys, side) for side in ("left", "right")]).ravel()
-    if len(keys) == 1:
-        return table[bounds[0] : bounds[1]]
+    if len(keys) and (bounds[1:-1:2] == bounds[2::2]).all():
+        return table[bounds[0] : bounds[-1]]
     lengths = np.diff(bounds, prepend=0, append=len(stored))
     return table.filter(np.repeat(np.arange(len(lengths)) % 2 == 1, lengths))
 
@@ -135,7 +149,7 @@ def read_newer(path: Path, columns: Sequence[str], revision: int) -> pa.Table:
     groups = np.flatnonzero(_latest_revisions(path) > revision).tolist()
     wanted = list(dict.fromkeys([*_with_amounts(columns), "revision"]))
     with _opened(path) as file:
-        table = with_defaults(file.read_row_groups(groups, wanted), wanted)
+        table = _restored(file.read_row_groups(groups, wanted), wanted)
     return _spelt_out(table.filter(table["revision"].to_numpy() > revision)).select(columns)
 
 

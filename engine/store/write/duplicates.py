@@ -55,7 +55,7 @@ def void_failed(rows: pa.Table, failed: Keys, revision: int) -> tuple[pa.Table, 
     """The rows that may move something; the copies that do not; and the readings of those that are news."""
     is_void = np.zeros(len(rows), bool)
     if len(failed):
-        is_void = is_among(reference_keys(rows["tx_hash"].combine_chunks()), failed)
+        is_void = is_among(reference_keys(rows["tx_hash"]), failed)
     live, void = rows.filter(~is_void), rows.filter(is_void)
     live = _with(live, revision=np.minimum(live["revision"].to_numpy(), revision))
     if len(void) == 0:
@@ -105,10 +105,7 @@ def describe_rows(rows: pa.Table) -> pd.DataFrame:
     amount = rows["amount"].to_numpy()
     return pd.DataFrame(
         {name: rows[name].to_numpy() for name in ("reading", "revision", "source_id", "asset", "occurrence")}
-        | {
-            name: reference_keys(rows[text].combine_chunks())
-            for name, text in (("tx", "tx_hash"), ("nft", "nft_id"))
-        }
+        | {name: reference_keys(rows[text]) for name, text in (("tx", "tx_hash"), ("nft", "nft_id"))}
         | {"pair": pair_keys(rows), "content": content_keys(rows), "row": np.arange(len(rows))}
         | {"time": rows["timestamp"].to_numpy().view(np.int64), "amount": amount}
         | {"digits": significant_digits(amount, _COMPARED_DIGITS)[0], "rounding": rounding_of(amount)}

@@ -26,7 +26,7 @@ def pairs_in(transactions: Keys, partitions: list[Partition]) -> pa.Table:
     """The account, counterparty and direction of the stored rows of the sorted `transactions`."""
     senders = _look_up(partitions, ["hashes"], HASHES, HASHES.names, transactions)["account"].to_numpy()
     rows = _look_up(partitions, ["legs", "copies"], LEGS, [*PAIR, "tx_hash"], np.unique(senders))
-    rows = rows.filter(is_among(reference_keys(rows["tx_hash"].combine_chunks()), transactions))
+    rows = rows.filter(is_among(reference_keys(rows["tx_hash"]), transactions))
     mirrored = [rows["counterparty"], rows["account"], pa.array(~rows["outgoing"].to_numpy())]
     return pa.concat_tables([rows.select(PAIR), pa.table(mirrored, PAIR)])
 

@@ -33,7 +33,7 @@ def identify(transfers: pa.Table) -> Identities:
     account_keys = column_keys(both.dictionary)
     sender, receiver = np.split(account_keys.take(both.indices.to_numpy()), 2)
     tx, nft, source_id = (reference_keys(transfers[name]) for name in ("tx_hash", "nft_id", "source_id"))
-    chain, contract, symbol = (word_keys(transfers[name].combine_chunks()) for name in ASSET_COLUMNS)
+    chain, contract, symbol = (word_keys(transfers[name]) for name in ASSET_COLUMNS)
     amount = transfers["amount"].to_numpy()
     time = transfers["timestamp"].to_numpy().view(np.int64)
     when, how_much = tx, rounded_amounts(amount)

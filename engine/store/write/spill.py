@@ -10,20 +10,19 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from engine.store.files.order import gather
 from engine.store.files.segments import new_name
-from engine.store.keys import Keys, partition_of
+from engine.store.keys import Keys, numbered_keys, partition_of
 from engine.store.schema import ASSET_COLUMNS, DETAILS, TRANSFERS, conform
 from engine.store.write.identity import identify
 
 BUCKET_BITS = 8
-CHUNK_ROWS = 250_000  # few enough for a column to be reordered within the processor's cache
+CHUNK_ROWS = 500_000  # Every partition opens a file of each chunk, so chunks must not be small.
 # Neighbouring buckets share a file, which is deleted once they are merged. That bounds the space on the disk.
 _FILES = 16
-_ROWS_OF_ONE_FILE = 250_000
+_ROWS_OF_ONE_FILE = CHUNK_ROWS
 _ENCODED = pa.schema(
     field.with_type(pa.dictionary(pa.int32(), field.type)) if field.name in ASSET_COLUMNS else field
     for field in TRANSFERS
@@ -110,16 +109,14 @@ def spill(folder: Path, transfers: pa.Table) -> Spill:
 
 
 def _spellings(transfers: pa.Table, assets: Keys, sources: NDArray[np.int32]) -> pd.DataFrame:
-    uses = assets ^ sources
-    firsts = pd.Series(uses).drop_duplicates()
-    rows = firsts.index.to_numpy()
+    uses, rows = numbered_keys(assets ^ sources)
     names = transfers.select(ASSET_COLUMNS).take(rows)
     names = names.cast(pa.schema(dict.fromkeys(ASSET_COLUMNS, pa.string()))).to_pandas()
     return names.set_axis(["chain", "contract", "symbol"], axis=1).assign(
         key=assets[rows],
         source=sources[rows],
-        is_nft=firsts.isin(pd.unique(uses[pc.is_valid(transfers["nft_id"]).to_numpy()])).to_numpy(),
-        has_own_values=firsts.isin(pd.unique(uses[transfers["value_usd"].to_numpy() > 0])).to_numpy(),
+        is_nft=np.bincount(uses[transfers["nft_id"].is_valid().to_numpy()], minlength=len(rows)) > 0,
+        has_own_values=np.bincount(uses, transfers["value_usd"].to_numpy() > 0) > 0,
     )
 
 
