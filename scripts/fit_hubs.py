@@ -21,7 +21,7 @@ from sklearn.model_selection import GroupKFold
 
 from engine.ingest import ingest
 from engine.parties import CHAIN_KINDS, hubs, parties_of
-from engine.parties.payments import read_legs, real_payments
+from engine.parties.payments import read_payments
 
 FRAUD_LET_THROUGH = 0.001  # A cut that let none through would rest on a single account.
 FRAUD_WEIGHT = 5  # Unlike an unlabelled account, it is sure to be no exchange.
@@ -63,7 +63,7 @@ def _examples(folder: Path) -> pd.DataFrame:
         ingest(scratch, [folder / "transfers.parquet"], labels=[folder / "labels.csv"])
         parties = parties_of(scratch)
         ledger, labels = parties.ledger, parties.labels
-        paid = real_payments(ledger, read_legs(ledger, ledger.keys))
+        paid = read_payments(ledger, ledger.keys)
         seen = hubs.profiles(paid[~paid.account.isin(labels.index) | paid.counterparty.isin(labels.index)])
         seen = seen.reindex(seen.index.union(labels.index), fill_value=0)
         named = parties.declared.reindex(seen.index)

@@ -13,11 +13,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from engine.arrays import rows_where, sum_by
 from engine.parties.batches import transfer_counts
 from engine.parties.histories import collected, was_asked_for
 from engine.parties.origins import have_one_origin
-from engine.parties.payments import DAY, LATEST_TRANSFERS, read_legs, real_payments
-from engine.store import Keys, Ledger
+from engine.parties.payments import DAY, LATEST_TRANSFERS, read_payments
+from engine.store import Keys, Ledger, is_among
 
 WEIGHTS_FILE = Path(__file__).with_name("hub_weights.json")
 HUB_CHANCE = 0.5
@@ -31,6 +32,7 @@ MIN_GLIMPSED_PARTIES = 3
 MIN_COLLECTED_SHARE = 0.5
 # Sums that agree are one wallet's whole story, not a sample of a larger one's.
 BALANCED = (0.8, 1.05)
+_NO_HUBS = pd.DataFrame({"chance": 0.0, "senders": 0, "receivers": 0, "days": 0}, np.empty(0, np.int64))
 
 
 def find_hubs(ledger: Ledger, keys: Keys) -> pd.DataFrame:
@@ -40,8 +42,15 @@ def find_hubs(ledger: Ledger, keys: Keys) -> pd.DataFrame:
     is_own = collected(ledger, keys) | was_asked_for(ledger, keys)
     examined = ~is_own | (ledger.accounts["sent"].to_numpy()[ledger.rows(keys)] >= CROWD_EACH_WAY)
     if not examined.any():
-        return pd.DataFrame({"chance": 0.0, "senders": 0, "receivers": 0, "days": 0}, keys[:0])
+        return _NO_HUBS
     paid = _latest_payments(ledger, keys[examined], counts[examined])
+    # An account's own history makes it a hub only if it shows a crowd, as few do.
+    sent = rows_where(paid[["account", "counterparty"]], paid.outgoing)
+    receivers = sum_by(sum_by(sent, ["account", "counterparty"], []), ["account"], [])
+    possible = np.append(keys[~is_own], receivers.account[receivers.rows >= CROWD_EACH_WAY])
+    paid = rows_where(paid, is_among(paid.account.to_numpy(), possible))
+    if paid.empty:
+        return _NO_HUBS
     seen = profiles(paid)
     index = seen.index.to_numpy()
 
@@ -122,11 +131,11 @@ def _weights() -> pd.Series:
 
 
 def _latest_payments(ledger: Ledger, keys: Keys, counts: Keys) -> pd.DataFrame:
-    paid = real_payments(ledger, read_legs(ledger, keys, latest=LATEST_TRANSFERS))
+    paid = read_payments(ledger, keys, latest=LATEST_TRANSFERS)
     # A flood of dust must not push an account's payments out of sight.
-    found = paid.account.value_counts().reindex(keys, fill_value=0).to_numpy()
+    found = np.diff(np.searchsorted(paid.account.to_numpy(), keys), append=len(paid))
     flooded = keys[(counts > LATEST_TRANSFERS) & (found < LATEST_TRANSFERS // 2)]
     if not len(flooded):
         return paid
-    whole = real_payments(ledger, read_legs(ledger, flooded)).groupby("account").tail(LATEST_TRANSFERS)
+    whole = read_payments(ledger, flooded).groupby("account").tail(LATEST_TRANSFERS)
     return pd.concat([paid[~paid.account.isin(flooded)], whole], ignore_index=True)

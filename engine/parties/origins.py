@@ -5,7 +5,7 @@ import pandas as pd
 from engine.arrays import Mask, ascending, per, rows_where, sum_by, with_columns
 from engine.parties.batches import in_batches, transfer_counts
 from engine.parties.names import shipped_names
-from engine.parties.payments import DAY, read_legs, real_payments
+from engine.parties.payments import DAY, read_payments
 from engine.store import Keys, Ledger, is_among
 
 MOSTLY = 0.5
@@ -93,7 +93,7 @@ def _can_be_followed(ledger: Ledger, keys: Keys) -> Mask:
 
 def _receipts(ledger: Ledger, keys: Keys) -> pd.DataFrame:
     """Columns: holder, sender, time, part (of the holder's funds)."""
-    paid = real_payments(ledger, read_legs(ledger, keys))
+    paid = read_payments(ledger, keys)
     paid = with_columns(paid, side=per(paid, ["account", "outgoing"], "size", "sum"))
     part = paid["size"] / per(paid, "account", "side", "max")
     receipts = {"holder": paid.account, "sender": paid.counterparty, "time": paid.time, "part": part}

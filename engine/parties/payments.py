@@ -8,7 +8,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from engine import wording
-from engine.arrays import rows_where
+from engine.arrays import Mask, rows_where
 from engine.store import NUMBER_COLUMNS, Keys, Kind, Ledger
 
 # A token without a price may be worthless, so no amount of it outweighs a large payment in the main coin.
@@ -43,9 +43,16 @@ def payments(legs: pd.DataFrame) -> pd.DataFrame:
     return legs if paid.all() else legs[paid]
 
 
-def real_payments(ledger: Ledger, legs: pd.DataFrame) -> pd.DataFrame:
-    """Those that cost their sender something. Anyone can make a token that moves between any accounts."""
-    return rows_where(legs, (legs.kind.to_numpy() == Kind.PAYMENT) & is_real(ledger, legs))
+def read_payments(ledger: Ledger, keys: Keys, latest: int | None = None) -> pd.DataFrame:
+    """Those of `read_legs` that cost their sender something."""
+    legs = as_frame(ledger, ledger.legs(keys, NUMBER_COLUMNS, latest=latest))
+    return rows_where(legs, is_real_payment(ledger, legs))
+
+
+def is_real_payment(ledger: Ledger, legs: pd.DataFrame) -> Mask:
+    """Anyone can make a token that moves between any accounts."""
+    is_with_other = legs.account.to_numpy() != legs.counterparty.to_numpy()
+    return is_with_other & (legs.kind.to_numpy() == Kind.PAYMENT) & is_real(ledger, legs)
 
 
 def as_times(microseconds: pd.Series) -> pd.Series:
@@ -57,7 +64,7 @@ def period(times: pd.Series) -> str:
     return wording.period(*(pd.Timestamp(time, unit="us", tz="UTC") for time in (times.min(), times.max())))
 
 
-def is_real(ledger: Ledger, legs: pd.DataFrame) -> NDArray[np.bool_]:
+def is_real(ledger: Ledger, legs: pd.DataFrame) -> Mask:
     """Whether each has a price, or is of a coin, the main asset or a known token."""
     is_money = ledger.assets.is_money.to_numpy() | ledger.assets.is_main.to_numpy()
     real = legs.value_usd.to_numpy() > 0

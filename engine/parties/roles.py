@@ -12,7 +12,7 @@ from engine.arrays import Mask, ascending, per, rows_where, sum_by, with_columns
 from engine.parties.batches import in_batches
 from engine.parties.dealings import remembered_dealings
 from engine.parties.kinds import DEPOSIT_ADDRESS
-from engine.parties.payments import read_legs, real_payments
+from engine.parties.payments import read_payments
 from engine.store import Keys, find, is_among
 
 if TYPE_CHECKING:
@@ -126,7 +126,7 @@ class Scene:
         return ascending(between_suspects, keys[from_suspects > received / 2])
 
     def _received(self, keys: Keys) -> pd.DataFrame:
-        paid = real_payments(self._ledger, read_legs(self._ledger, keys))
+        paid = read_payments(self._ledger, keys)
         return paid[~paid.outgoing].groupby("account")[["size"]].sum()
 
     def roles(self, keys: Keys) -> pa.Array:

@@ -11,7 +11,7 @@ import pandas as pd
 from engine.arrays import ascending
 from engine.parties import Parties
 from engine.parties.batches import in_batches
-from engine.parties.payments import read_legs, real_payments
+from engine.parties.payments import read_payments
 from engine.store import Keys, find, is_among
 
 SHARES = ["received_direct", "received_indirect", "sent_direct", "sent_indirect"]
@@ -37,7 +37,7 @@ def exposures(parties: Parties, keys: Keys) -> pd.DataFrame:
 
 def _exposures(parties: Parties, keys: Keys, between: Keys, carried: dict[bool, pd.Series]) -> pd.DataFrame:
     """`carried` has the indirect share of transfers with those `between`, by direction and by id."""
-    paid = real_payments(parties.ledger, read_legs(parties.ledger, keys))
+    paid = read_payments(parties.ledger, keys)
     other, size, outgoing = (paid[name].to_numpy() for name in ("counterparty", "size", "outgoing"))
     direct, indirect = is_among(other, _sources(parties)[0]), np.zeros(len(paid))
     for side, shares in carried.items():
@@ -62,7 +62,7 @@ def _passed_on(parties: Parties, between: Keys, asked: Keys) -> pd.DataFrame:
     A payment carries fraud's share of what its sender had been paid until then. A receipt carries fraud's
     share of what its receiver paid from then on.
     """
-    paid = real_payments(parties.ledger, read_legs(parties.ledger, between))
+    paid = read_payments(parties.ledger, between)
     is_source = is_among(paid.counterparty.to_numpy(), _sources(parties)[0])
     size, outgoing = paid["size"].to_numpy(), paid.outgoing.to_numpy()
     share = np.zeros(len(paid))
