@@ -1,15 +1,28 @@
 """Both methods against plain replays of the ledger, and conservation through loops, swaps, wraps and fees."""
 
 from collections import Counter, defaultdict
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import networkx as nx
+import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from engine.chains.networks import CHAINS
-from engine.investigate import METHODS, compliance_requests, flow_svg, fold_trace, trace
+from engine.errors import LedgerhoundError
+from engine.investigate import (
+    METHODS,
+    Start,
+    TraceQuery,
+    compliance_requests,
+    flow_svg,
+    fold_trace,
+    run_trace,
+    trace,
+)
 from tests.builders import make_workspace, transfer
 
 WRAPPER = CHAINS["ethereum"].wrapped_coin
@@ -117,9 +130,54 @@ def test_traced_value_is_conserved(tmp_path_factory, transfers, at_once, hops, b
         assert (steps.traced_amount <= steps.amount + 1e-9).all()
         assert found.totals.share.sum() == pytest.approx(1)
 
+        summed = run_trace(workspace, replace(found.query, summed=True))
+        assert_same_answer(summed, found)
+
         folded = fold_trace(found)
         assert nx.is_directed_acyclic_graph(folded.graph)
         assert len(ElementTree.fromstring(flow_svg(folded)).findall("g")) == len(folded.graph)
         assert found.summary()
         for request in [] if found.backward else compliance_requests(found):
             assert request.table().path.str.endswith("d").all()
+
+
+def assert_same_answer(one, other):
+    for table, by in (("ends", ["account", "asset", "reason", "hop"]), ("started", ["asset"])):
+        pd.testing.assert_frame_equal(
+            *(getattr(each, table).set_index(by).sort_index() for each in (one, other))
+        )
+
+
+@pytest.mark.parametrize("backward", [False, True])
+@pytest.mark.parametrize("breadth", [3, 100])
+def test_summing_a_hubs_transfers_changes_no_answer(tmp_path, backward, breadth):
+    random, rows = np.random.default_rng(0), []
+    for n in range(400):
+        user, other = (f"user{number}" for number in random.integers(12, size=2))
+        one, two = map(str, random.choice(list(CONTRACTS), 2, replace=False))
+        paid, got = ("hub", user, one), (user, "hub", two)
+        deals = [[paid], [got], [paid, got], [paid, got, ("hub", other, one)], [(user, other, one)]]
+        rows += [
+            transfer(
+                a,
+                b,
+                random.uniform(5, 9),
+                n // 2,
+                asset=asset,
+                asset_contract=CONTRACTS[asset],
+                tx_hash=str(n),
+            )
+            for a, b, asset in deals[n % 5]
+        ]
+    tags = [{"account": account, "category": "exchange"} for account in ("hub", "user0")]
+    workspace = make_workspace(tmp_path, rows, tags=tags)
+    query = TraceQuery((Start(("hub",), received=backward),), backward, 2, breadth)
+    whole, summed = (run_trace(workspace, replace(query, summed=each)) for each in (False, True))
+
+    assert len(summed.steps) < len(whole.steps)
+    assert_same_answer(summed, whole)
+    assert summed.summary() == whole.summary()
+    assert flow_svg(fold_trace(summed)) == flow_svg(fold_trace(whole))
+    pd.testing.assert_frame_equal(summed.cash_outs, whole.cash_outs, check_dtype=False)
+    with pytest.raises(LedgerhoundError, match="no single transfers"):
+        summed.rows()

@@ -47,7 +47,7 @@ def _exposure(state: Standing, account: str, hops: int) -> Exposure:
     fraud = np.setdiff1d(state.parties.fraud_or_sanctioned, [key_of(account)])
     totals, sources = [], []
     for direction in ("received", "sent"):
-        query = TraceQuery((Start((account,)),), direction == "received", hops, EXPOSURE_BREADTH)
+        query = TraceQuery((Start((account,)),), direction == "received", hops, EXPOSURE_BREADTH, summed=True)
         paid = (moves.outgoing == (direction == "sent")) & (moves.kind == Kind.PAYMENT) & (moves.amount > 0)
         for asset, chosen, ends in _by_asset(state, query, with_columns(moves, starts=paid), fraud):
             direct = chosen[chosen.counterparty.isin(fraud)].groupby("counterparty").worth.sum()

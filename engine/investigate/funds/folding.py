@@ -10,7 +10,7 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from engine import palette, wording
-from engine.arrays import Mask, largest_first, sum_by, with_columns
+from engine.arrays import Mask, group_numbers, largest_first, sum_by, with_columns
 from engine.investigate.funds.network import nearest_marked
 from engine.investigate.funds.result import Ending, Outcome, Role, Trace
 from engine.investigate.legs import account_names
@@ -86,13 +86,13 @@ class _Tree:
         self.keys = pd.Index(np.sort(pd.unique(np.concatenate([roots, steps.near, steps.far[~to_service]]))))
         self.is_root, count = self.keys.isin(roots), len(self.keys)
 
-        ends = ends.assign(
-            title=self._ending_titles(ends), place=_OUTCOMES.get_indexer(pd.Index(ends.outcome))
-        )
-        ends = ends.sort_values(["place", "share"], ascending=[True, False], kind="stable")
-        endings = ends.groupby(["outcome", "title"], sort=False)
-        self.endings, ending = [rows for _, rows in endings], -1 - endings.ngroup()
         at_service = ends.reason == Ending.SERVICE
+        ends = ends.assign(title=self._ending_titles(ends[at_service]).reindex(ends.index, fill_value=""))
+        numbers, _ = group_numbers(*(pd.factorize(ends[name])[0] for name in ("outcome", "title")))
+        largest = ends.loc[ends.share.groupby(numbers).idxmax()]
+        order = np.lexsort((-largest.share, _OUTCOMES.get_indexer(pd.Index(largest.outcome))))
+        self.endings = [ends[numbers == number] for number in order]
+        ending = pd.Series(-1 - np.argsort(order)[numbers], ends.index)
         self.at_services = set(ending[at_service])
         services = trace.services.operator.map(ending[at_service].groupby(ends.operator).first()).dropna()
         far = np.where(
@@ -107,7 +107,7 @@ class _Tree:
             near=self.keys.get_indexer(ends.account), far=ending
         )
         stayed = stayed[~at_service & (stayed.near >= 0)]
-        self.flows = sum_by(pd.concat([moved, stayed]), ["near", "far", "asset"], ["traced", "share"])
+        self.flows = pd.concat([moved, stayed], ignore_index=True)
 
         links = sum_by(self.flows[self.flows.far >= 0], ["near", "far"], ["share"])
         brought = np.bincount(links.far, links.share, count)
@@ -183,22 +183,21 @@ class _Tree:
     @staticmethod
     def _ending_titles(ends: pd.DataFrame) -> pd.Series:
         """The largest services of each outcome are named, and no box says "1 more service"."""
-        shares = ends[ends.reason == Ending.SERVICE].groupby(["outcome", "operator"]).share.sum()
+        shares = ends.groupby(["outcome", "operator"]).share.sum()
         each, outcomes = shares.groupby("outcome"), shares.index.get_level_values("outcome")
         most = np.where(outcomes == Outcome.CUSTODY, MOST_CUSTODIANS, 1)
         named = shares[
             (each.rank(method="first", ascending=False) <= most) | (each.transform("size") == most + 1)
         ]
-        is_named = ends.operator.isin(named.index.get_level_values("operator"))
-        return ends.operator.where(is_named & (ends.reason == Ending.SERVICE), "")
+        return ends.operator.where(ends.operator.isin(named.index.get_level_values("operator")), "")
 
     def _ending_box(self, number: int) -> Box:
         ends = self.endings[number]
-        first = ends.iloc[0]
+        first = ends.iloc[ends.share.argmax()]
         outcome, title = first.outcome, first.title
         if title:
-            kinds = ends.kind[~ends.inferred.astype(bool)]
-            detail = kinds.iloc[0] if len(kinds) else f"inferred {first.kind}"
+            named = ends[~ends.inferred.astype(bool)]
+            detail = named.kind.iloc[named.share.argmax()] if len(named) else f"inferred {first.kind}"
         elif first.reason == Ending.SERVICE:
             title, detail = wording.counted(ends.operator.nunique(), "more service"), str(outcome).lower()
         else:

@@ -17,12 +17,13 @@ from engine.investigate.funds.network import Spread
 from engine.investigate.funds.query import DEFAULT_BREADTH, Start, TraceQuery
 from engine.investigate.funds.result import Ending, Trace
 from engine.investigate.funds.solution import Solution
+from engine.investigate.funds.summing import Alike
 from engine.investigate.funds.wiring import moves_and_fees, wire
 from engine.investigate.funds.wrapping import with_wrapping
-from engine.investigate.legs import account_names, asset_names, brief_legs
+from engine.investigate.legs import account_names, brief_legs
 from engine.investigate.standings import Standing, money_standing
 from engine.parties import DEPOSIT_ADDRESS, HUB, collected, complete, sizes
-from engine.store import Keys, Kind, Ledger, WorkspaceLike, is_among, mix
+from engine.store import Keys, Kind, Ledger, WorkspaceLike, is_among, keys_of, mix
 
 OWN_FUNDS_SHARE = 0.5
 _ROUNDING_ERROR = 1e-14
@@ -65,10 +66,10 @@ def starting_assets(workspace: WorkspaceLike, start: Start) -> list[str]:
 
 @lru_cache(maxsize=16)
 def _starting_assets(ledger: Ledger, start: Start) -> list[str]:
-    query = TraceQuery((start,))
-    moves = query.own_moves(ledger)
-    assets = sum_by(rows_where(moves[["asset", "size"]], query.chosen(ledger, moves)), ["asset"], ["size"])
-    return list(asset_names(ledger, assets.sort_values(["size", "asset"], ascending=False).asset))
+    moves = TraceQuery((start,)).own_moves(ledger)
+    chosen, rows = start.chosen(ledger, moves), ledger.asset_rows(moves.asset.to_numpy())
+    order = np.argsort(np.bincount(rows[chosen], moves["size"].to_numpy()[chosen]), kind="stable")[::-1]
+    return ledger.assets.name.iloc[order[np.bincount(rows[chosen])[order] > 0]].tolist()
 
 
 @lru_cache(maxsize=6)
@@ -92,11 +93,12 @@ class Tracer:
         moves = with_wrapping(state.ledger, moves)
         starts = moves.starts.to_numpy() & ~moves.implied.to_numpy()
         # A starting account's other legs are needed only if funds arrive there, and it may be a hub.
-        needed, swapped = starts.copy(), np.flatnonzero(moves.swap >= 0)
+        self._is_bare, swapped = starts.copy(), np.flatnonzero(moves.swap >= 0)
         deals, count = group_numbers(*(moves[name].to_numpy()[swapped] for name in ("account", "swap")))
-        needed[swapped] = np.bincount(deals, starts[swapped], count)[deals] > 0
-        self._bare = with_columns(rows_where(with_columns(moves, starts=starts), needed), is_fee=False)
-        self._legs = self._bare[:0]
+        self._is_bare[swapped] = np.bincount(deals, starts[swapped], count)[deals] > 0
+        self._moves = with_columns(_each_alone(moves), starts=starts, is_fee=False)
+        self._alike = Alike(self._moves) if query.summed else None
+        self._legs = self._moves[:0]
         self._services = state.parties.services(_NOBODY)
         self._examined = self._opened = _NOBODY
         self._receipts: dict[int, float] = {}
@@ -104,7 +106,7 @@ class Tracer:
     def explore(self, weights: pd.Series | None = None) -> Solution:
         """Read accounts until the funds wait at none."""
         while True:
-            wiring = wire(self._legs, self._bare, self.query.method, self.query.backward)
+            wiring = wire(self._legs, self._bare(), self.query.method, self.query.backward)
             is_seed = np.zeros(wiring.network.size, bool)
             is_seed[: len(wiring.legs)] = wiring.legs.starts
             solution = Solution(wiring, Spread(wiring.network, is_seed), self.query.hops, weights)
@@ -140,12 +142,18 @@ class Tracer:
         name = services["name"].fillna(services.operator).fillna(addresses)
         return services.assign(name=name, operator=services.operator.fillna(name), is_named=name != addresses)
 
+    def _bare(self) -> pd.DataFrame:
+        """The starting transfers and their swaps, of the accounts whose histories are not read."""
+        if self._alike is None:
+            return rows_where(self._moves, self._is_bare)
+        return self._alike.summed(self._is_bare, np.append(self._opened, keys_of(self.query.accounts)))
+
     def _read_on(self, ends: pd.DataFrame) -> bool:
         """Examine the accounts at which funds wait. Returns whether that showed any more transfers."""
         is_cut = (ends.is_fee | ends.dropped).to_numpy()
-        waiting = sum_by(with_columns(ends, is_cut=is_cut), ["account", "is_cut"], ["share", "size"])
-        is_passed = is_among(waiting.account.to_numpy(), np.append(self._opened, self.stops))
-        waiting = waiting[~waiting.is_cut & ~is_passed].set_index("account")
+        is_passed = is_among(ends.account.to_numpy(), np.append(self._opened, self.stops))
+        waiting = rows_where(ends[["account", "share", "size"]], ~is_cut & ~is_passed)
+        waiting = sum_by(waiting, ["account"], ["share", "size"]).set_index("account")
         new = self._within_breadth(waiting.share[~waiting.index.isin(self._examined)])
         self._examined = np.union1d(self._examined, new)
         found = self.state.parties.services(new)
@@ -164,12 +172,12 @@ class Tracer:
         if not len(keys):
             return False
         self._opened = np.union1d(self._opened, keys)
-        legs = moves_and_fees(self.state.ledger, keys)
-        is_opened = is_among(self._bare.account.to_numpy(), keys)
-        starts = _leg_keys(self._bare[is_opened & self._bare.starts])
+        legs = _each_alone(moves_and_fees(self.state.ledger, keys))
+        is_opened = is_among(self._moves.account.to_numpy(), keys)
+        starts = _leg_keys(self._moves.iloc[np.flatnonzero(is_opened & self._moves.starts)])
         legs = with_columns(legs, starts=is_among(_leg_keys(legs), starts) & ~legs.is_fee)
         self._legs = pd.concat([self._legs, legs], ignore_index=True)
-        self._bare = rows_where(self._bare, ~is_opened)
+        self._is_bare &= ~is_opened
         return True
 
     def _within_breadth(self, shares: pd.Series) -> Keys:
@@ -184,7 +192,8 @@ class Tracer:
 
         Where it is only glimpsed in others' histories, the data says nothing of what most of its money is.
         """
-        hubs = hubs.intersection(arrived.index)
+        arrived = arrived[is_among(arrived.index.to_numpy(), hubs.to_numpy())]
+        hubs = arrived.index
         hubs = hubs[collected(self.state.ledger, hubs.to_numpy())]
         if self.query.backward or hubs.empty:
             return _NOBODY
@@ -195,6 +204,11 @@ class Tracer:
             self._receipts[hub] = sizes(self.state.ledger, legs)[received].sum()
         is_own = arrived.reindex(hubs).to_numpy() > OWN_FUNDS_SHARE * hubs.map(self._receipts).to_numpy()
         return hubs[is_own].to_numpy()
+
+
+def _each_alone(legs: pd.DataFrame) -> pd.DataFrame:
+    """With the columns that a sum of legs has."""
+    return with_columns(legs, transfers=1, until=legs.time)
 
 
 def _leg_keys(legs: pd.DataFrame) -> Keys:

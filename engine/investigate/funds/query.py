@@ -72,6 +72,7 @@ class TraceQuery:
     hops: int | None = None
     breadth: int = DEFAULT_BREADTH
     method: Method = "proportional"
+    summed: bool = False  # like starting transfers are added up, which gives the same answer but no `rows`
 
     def __post_init__(self) -> None:
         if not self.accounts:
@@ -94,11 +95,11 @@ class TraceQuery:
         return cls(**fields | {"starts": tuple(Start(**start) for start in fields["starts"])})
 
     def for_browsing(self, ledger: Ledger) -> "TraceQuery":
-        """Narrower where it starts from a hub, whose counterparties take long to read."""
+        """Narrower and `summed` where it starts from a hub, whose counterparties take long to read."""
         keys = np.array([key_in(ledger, account) for account in self.accounts])
         by_id = all(start.transfers for start in self.starts)
         is_hub = not by_id and transfer_counts(ledger, keys).max() > self.breadth
-        return replace(self, breadth=BROWSING_BREADTH) if is_hub else self
+        return replace(self, breadth=BROWSING_BREADTH, summed=True) if is_hub else self
 
     def own_moves(self, ledger: Ledger) -> pd.DataFrame:
         """The moves of the starting accounts."""

@@ -5,10 +5,12 @@ from enum import IntEnum, StrEnum
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from engine import wording
 from engine.arrays import rows_where, sum_by, with_columns
+from engine.errors import LedgerhoundError
 from engine.investigate.exports import transfer_list
 from engine.investigate.funds.query import TraceQuery
 from engine.investigate.funds.wrapping import wrappers
@@ -58,7 +60,6 @@ OUTCOME_MEANINGS = {
     Outcome.SPENT: "Fees, and payments that each carry under a millionth of the funds.",
 }
 _OUTCOMES = {
-    Ending.SERVICE: Outcome.OTHER_SERVICE,
     Ending.HELD: Outcome.HELD,
     Ending.FEES: Outcome.SPENT,
     Ending.NEGLIGIBLE: Outcome.SPENT,
@@ -78,7 +79,8 @@ class Trace:
     steps: pd.DataFrame
     """A row for each traced transfer, which is a leg of `account` and goes from the `near` account, closer to
     the start, to the `far` one: id, asset, amount, value_usd, time, implied, role, hop, traced, share, fresh
-    (the amount that starts here) and parent (the step before it on the route that brought it most, or -1)."""
+    (the amount that starts here) and parent (the step before it on the route that brought it most, or -1).
+    If the query is `summed`, a row may be several `transfers`, from its time `until` that of the last."""
     ends: pd.DataFrame
     """Columns: account, asset, reason, hop, traced, share."""
     services: pd.DataFrame
@@ -109,8 +111,8 @@ class Trace:
         first = with_columns(
             first, amount=first.fresh, value_usd=first.value_usd * part, share=first.share * part
         )
-        sums = sum_by(first, ["asset"], ["amount", "share", "value_usd"])
-        return self._named(sums.rename(columns={"rows": "transfers"})).drop(columns="share")
+        sums = sum_by(first, ["asset"], ["amount", "share", "transfers", "value_usd"])
+        return self._named(sums.astype({"transfers": int})).drop(columns=["share", "rows"])
 
     @property
     def has_true_shares(self) -> bool:
@@ -131,12 +133,19 @@ class Trace:
         ends = self.ends.groupby(["account", "asset", "reason"], as_index=False, sort=False).agg(
             hop=("hop", "min"), traced=("traced", "sum"), share=("share", "sum")
         )
-        ends = ends.join(self.services, on="account")
-        at_service = ends.reason == Ending.SERVICE
-        outcome = ends.reason.map(_OUTCOMES).astype("str").fillna(Outcome.UNKNOWN.value)
-        outcome = outcome.mask(at_service & ends.custodial.eq(True), Outcome.CUSTODY.value)
-        outcome = outcome.mask(at_service & ends.kind.isin(["mixer", "bridge"]), Outcome.MIXED.value)
-        return ends.assign(outcome=outcome)
+        services = self.services
+        at_service = np.select(
+            [services.kind.isin(["mixer", "bridge"]), services.custodial],
+            [Outcome.MIXED, Outcome.CUSTODY],
+            Outcome.OTHER_SERVICE,
+        )
+        codes, reasons = pd.factorize(ends.reason)
+        outcomes = pd.array(
+            [*(_OUTCOMES.get(reason, Outcome.UNKNOWN) for reason in reasons), *at_service], "str"
+        )
+        rows = np.flatnonzero(ends.reason == Ending.SERVICE)
+        codes[rows] = len(reasons) + services.index.get_indexer(pd.Index(ends.account.iloc[rows]))
+        return ends.join(services, on="account").assign(outcome=outcomes.take(codes))
 
     def endings(self, limit: int | None = None) -> pd.DataFrame:
         """Largest first: account, asset, reason, hop (the least), amount, share, outcome and `services`."""
@@ -211,6 +220,8 @@ class Trace:
 
     def describe(self, steps: pd.DataFrame) -> pd.DataFrame:
         """By step. `partial` marks those out of a history that is not known to be whole."""
+        if self.query.summed:
+            raise LedgerhoundError("A summed trace has no single transfers to list.")
         ledger = self.state.ledger
         transfers = described(ledger, steps.account.to_numpy(), steps.id).set_index("id", drop=False)
         transfers = transfers.loc[steps.id].set_axis(steps.index.rename("step"))
@@ -271,14 +282,15 @@ class Trace:
         return wording.listed(parts)
 
     def asset_names(self, keys: Keys | pd.Series | pd.Index) -> pd.api.extensions.ExtensionArray:
+        return self._asset_names.reindex(pd.Index(keys)).array
+
+    @cached_property
+    def _asset_names(self) -> pd.Series:
         """A wrapped coin may be in no transfer, and so not among the ledger's assets."""
-        ledger, index = self.state.ledger, pd.Index(keys)
-        wrapped = wrappers(ledger).drop_duplicates("token").set_index("token")["name"]
-        return (
-            ledger.assets.name.reindex(index)
-            .where(~index.isin(wrapped.index), wrapped.reindex(index).array)
-            .array
+        names = pd.concat(
+            [self.state.ledger.assets.name, wrappers(self.state.ledger).set_index("token")["name"]]
         )
+        return names[~names.index.duplicated()]
 
     def _named(self, frame: pd.DataFrame, limit: int | None = None) -> pd.DataFrame:
         frame = frame.sort_values("share", ascending=False, kind="stable", ignore_index=True).iloc[:limit]
@@ -293,7 +305,7 @@ def _by_account_and_asset(steps: pd.DataFrame) -> pd.DataFrame:
     sums = each.agg(hop=("hop", "min"), amount=("traced", "sum"), share=("share", "sum"))
     return sums.assign(
         value_usd=each.value_usd.sum(skipna=False),
-        transfers=each.id.nunique(),
+        transfers=each.transfers.sum(),
         first=as_times(each.time.min()),
-        last=as_times(each.time.max()),
+        last=as_times(each.until.max()),
     ).reset_index()

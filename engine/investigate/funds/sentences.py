@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from engine import wording
-from engine.arrays import with_columns
+from engine.arrays import sum_by, with_columns
 from engine.investigate.funds.result import Ending, Outcome, Trace
 from engine.investigate.legs import account_names
 from engine.parties import DEPOSIT_ADDRESS, rests_on_download
@@ -49,23 +49,26 @@ class Sentences:
             f"{counted(trace.arrivals.far.nunique(), 'account')} and {counted(trace.steps.hop.max(), 'hop')}"
         )
         way = "back " * trace.backward
-        return f"The {funds} that {whose} {verb} {period(first.time)} was followed {way}over {reach}."
+        return f"The {funds} that {whose} {verb} {_when(first)} was followed {way}over {reach}."
 
     def outcomes(self) -> Iterator[str]:
         trace = self.trace
-        ends = {outcome: trace.outcomes[trace.outcomes.outcome == outcome] for outcome in Outcome}
+
+        def ended(outcome: Outcome) -> pd.DataFrame:
+            return trace.outcomes.iloc[np.flatnonzero(trace.outcomes.outcome == outcome)]
+
         reached, entered = ("came from",) * 2 if trace.backward else ("reached", "went into")
-        if len(custody := ends[Outcome.CUSTODY]):
+        if len(custody := ended(Outcome.CUSTODY)):
             yield f"{self._part(custody)} {reached} {self._services(custody, 'exchange or custodian')}."
         else:
             yield f"None of it is seen to {'come from' if trace.backward else 'reach'} an exchange."
-        if len(held := ends[Outcome.HELD]):
+        if len(held := ended(Outcome.HELD)):
             yield f"{self._part(held)} is still held in {self._places(held)}."
             if rests_on_download(trace.state.ledger, held.account.to_numpy()).any():
                 yield "That rests on a download, which cannot show that later dates were left out."
-        if len(mixed := ends[Outcome.MIXED]):
+        if len(mixed := ended(Outcome.MIXED)):
             yield f"{self._part(mixed)} {entered} {self._services(mixed, 'mixer or bridge')}."
-        if len(other := ends[Outcome.OTHER_SERVICE]):
+        if len(other := ended(Outcome.OTHER_SERVICE)):
             yield f"{self._part(other)} {entered} {self._services(other, 'other service')}."
         for reason, why in _WHY_UNKNOWN.items():
             if len(unknown := trace.ends[trace.ends.reason == reason]):
@@ -94,7 +97,8 @@ class Sentences:
         return f"{counted(count, 'account')}. {self._largest(ends)}".removesuffix(".")
 
     def _largest(self, ends: pd.DataFrame) -> str:
-        key = ends.groupby("account").share.sum().nlargest(1).index[0]
+        each = sum_by(ends, ["account"], ["share"])
+        key = each.account[each.share == each.share.max()].min()
         own = ends[ends.account == key]
         if len(own) == len(ends):
             return f"That account is {self._name(key)}."
@@ -123,4 +127,8 @@ class Sentences:
             address, others = self._name(deposits.nlargest(1).index[0]), len(deposits) - 1
             way = "partly through" if len(deposits) < steps.far.nunique() else "through"
             name += f", {way} deposit address {address}" + f" and {others:,} more" * bool(others) + ","
-        return f"{name} {period(steps.time)}" if len(steps) else name
+        return f"{name} {_when(steps)}" if len(steps) else name
+
+
+def _when(steps: pd.DataFrame) -> str:
+    return period(pd.Series([steps.time.min(), steps.until.max()]))

@@ -15,6 +15,7 @@ from engine.store import is_among
 # A payment that carries less than the first part of the funds is left, until all such come to the second.
 NEGLIGIBLE_SHARE = 1e-6
 MOST_NEGLECTED = 1e-3
+_OF_LEG = ["id", "account", "asset", "amount", "value_usd", "time", "transfers", "until", "implied"]
 
 
 @dataclass(frozen=True)
@@ -108,7 +109,7 @@ class Solution:
         step_of[rows] = np.arange(len(rows))
         own, other, leaves = legs.account.to_numpy()[rows], legs.counterparty.to_numpy()[rows], leaves[rows]
         return with_columns(
-            rows_where(legs[["id", "account", "asset", "amount", "value_usd", "time", "implied"]], listed),
+            rows_where(legs[_OF_LEG], listed),
             near=np.where(leaves, own, other),
             far=np.where(leaves, other, own),
             role=np.where(in_swap[rows], np.where(leaves, Role.SWAPPED, Role.PROCEEDS), Role.TRANSFER),
