@@ -1,6 +1,7 @@
 """Asking about any number of accounts in bounded memory."""
 
 from collections.abc import Callable
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,8 @@ from engine.store import Keys, Ledger
 from engine.workers import workers
 
 LEGS_AT_ONCE = 1_000_000
+Batch = TypeVar("Batch")
+Result = TypeVar("Result")
 
 
 def transfer_counts(ledger: Ledger, keys: Keys) -> Keys:
@@ -17,19 +20,22 @@ def transfer_counts(ledger: Ledger, keys: Keys) -> Keys:
     return ledger.accounts["sent"].to_numpy()[rows] + ledger.accounts["received"].to_numpy()[rows]
 
 
-def batches_of(ledger: Ledger, keys: Keys) -> list[Keys]:
-    """Runs of these ascending keys, which must be in the ledger, whose histories fit in memory."""
-    batch = np.cumsum(transfer_counts(ledger, keys)) // LEGS_AT_ONCE
+def batches_of(ledger: Ledger, keys: Keys, latest: int | None = None) -> list[Keys]:
+    """Runs of these ascending keys, which must be in the ledger, whose `latest` legs fit in memory."""
+    batch = np.cumsum(transfer_counts(ledger, keys).clip(max=latest)) // LEGS_AT_ONCE
     return np.split(keys, np.flatnonzero(np.diff(batch)) + 1)
+
+
+def side_by_side(work: Callable[[Batch], Result], batches: list[Batch]) -> list[Result]:
+    if len(batches) == 1:
+        return [work(batches[0])]
+    with workers() as pool:
+        return list(pool.map(work, batches))
 
 
 def in_batches(ledger: Ledger, keys: Keys, work: Callable[[Keys], pd.DataFrame]) -> pd.DataFrame:
     """`work` on each of the `batches_of` these keys, with its results joined."""
-    batches = batches_of(ledger, keys)
-    if len(batches) == 1:
-        return work(keys)
-    with workers() as pool:
-        return pd.concat(pool.map(work, batches))
+    return pd.concat(side_by_side(work, batches_of(ledger, keys)))
 
 
 def rows_of(frame: pd.DataFrame, keys: Keys) -> pd.DataFrame:

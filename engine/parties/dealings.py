@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from engine.arrays import Mask, per, rows_where, sum_by, with_columns
+from engine.parties.batches import in_batches
 from engine.parties.payments import HOUR, is_real, read_legs, sizes
 from engine.parties.remembering import Remembered
-from engine.store import Kind, Ledger
+from engine.store import Keys, Kind, Ledger
 
 TOP_UP_SHARE_OF_TYPICAL = 0.25
 TOP_UP_HOURS = 6
@@ -36,7 +37,11 @@ def dealings(ledger: Ledger, legs: pd.DataFrame) -> pd.DataFrame:
 @lru_cache(maxsize=2)
 def remembered_dealings(ledger: Ledger) -> Remembered:
     """For suspects, whose histories are asked about again after every verdict."""
-    return Remembered(ledger, lambda keys: dealings(ledger, read_legs(ledger, keys)), "dealings")
+
+    def search(keys: Keys) -> pd.DataFrame:
+        return in_batches(ledger, keys, lambda batch: dealings(ledger, read_legs(ledger, batch)))
+
+    return Remembered(ledger, search, "dealings")
 
 
 def airdrops(ledger: Ledger, paid: pd.DataFrame) -> pd.Series:

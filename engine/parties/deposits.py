@@ -1,11 +1,13 @@
 """Accounts that do nothing but pass their balance on, as an exchange's deposit addresses do."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
 from engine.arrays import Mask, ascending, group_numbers, per, rows_where, sum_by, with_columns
-from engine.parties.batches import transfer_counts
+from engine.parties.batches import in_batches, transfer_counts
 from engine.parties.payments import DAY, LATEST_TRANSFERS, as_frame, is_real_payment, read_payments
 from engine.store import NUMBER_COLUMNS, Keys, Ledger, is_among
 
@@ -23,7 +25,10 @@ def find_sweepers(ledger: Ledger, keys: Keys) -> pd.DataFrame:
     """By key, a row for each `receiver` of each such account, with `sweeps` and how many were `prompt`."""
     rows = ledger.rows(keys)
     sent, received = (ledger.accounts[side].to_numpy()[rows] for side in ("sent", "received"))
-    keys = keys[(sent > 0) & (received > 0)]
+    return in_batches(ledger, keys[(sent > 0) & (received > 0)], partial(_sweepers, ledger))
+
+
+def _sweepers(ledger: Ledger, keys: Keys) -> pd.DataFrame:
     if not len(keys):
         return _NO_SWEEPERS
     is_long = transfer_counts(ledger, keys) > LATEST_TRANSFERS
@@ -51,7 +56,7 @@ def _with_sweeps(paid: pd.DataFrame) -> pd.DataFrame:
     """What these accounts sent: account, receiver, whether it `sweeps` a balance, and does so `prompt`ly."""
     account, outgoing, amount, time = (paid[c].to_numpy() for c in ("account", "outgoing", "amount", "time"))
     holding, count = group_numbers(account, paid.asset.to_numpy())
-    each = pd.Categorical.from_codes(holding, pd.RangeIndex(count))  # which spares pandas numbering them
+    each = pd.Series(pd.Categorical.from_codes(holding, pd.RangeIndex(count)))  # so as not to be hashed
     left = pd.Series(np.where(outgoing, -amount, amount)).groupby(each, observed=False).cumsum().to_numpy()
     receipt = pd.Series(np.where(outgoing, -1, np.arange(len(paid)))).groupby(each, observed=False).cummax()
     sweeps = (amount >= WHOLE_BALANCE * (left + amount)) & (receipt.to_numpy() >= 0)

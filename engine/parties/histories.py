@@ -71,9 +71,11 @@ def coverage(ledger: Ledger, keys: Keys | None = None) -> NDArray[np.float32]:
     doubtful = ascending(keys[np.isnan(levels) & (ledger.rows(keys) >= 0)])
 
     def unexplained(batch: Keys) -> pd.DataFrame:
-        pairs = _pairs(ledger, batch)
-        others = pairs.counterparty.to_numpy()
-        return pairs[~was_asked_for(ledger, others) & ~collected(ledger, others)]
+        legs = ledger.legs(batch, ["account", "counterparty"], in_order=False)
+        own, others = (column.to_numpy() for column in legs.columns)
+        codes, distinct = pd.factorize(others)
+        is_explained = was_asked_for(ledger, distinct) | collected(ledger, distinct)
+        return pd.DataFrame({"account": own[(own != others) & ~is_explained[codes]]})
 
     unsure = ascending(in_batches(ledger, doubtful, unexplained).account)
     return np.where(np.isnan(levels), np.where(find(unsure, keys) >= 0, UNSURE, GLIMPSED), levels)
@@ -100,7 +102,7 @@ class _Histories:
         self._is_sampled = 2 * recorded_legs >= self._sent.sum() or (
             one_way >= SAMPLED_ONE_WAY_SHARE * seen and unfunded >= SAMPLED_UNFUNDED_SHARE * seen
         )
-        self._centres = Remembered(ledger, self._find_centres)
+        self._centres = Remembered(ledger, lambda keys: in_batches(ledger, keys, self._find_centres))
 
     def recorded(self, keys: Keys) -> NDArray[np.float32]:
         """NaN where there is no record."""

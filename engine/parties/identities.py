@@ -233,7 +233,10 @@ class Parties:
     def _inferred(self, keys: Keys) -> Inferred:
         """Those among these keys, and perhaps others."""
         is_small = self.ledger.manifest.counts["transfers"] <= INFERRED_AT_ONCE_TRANSFERS
-        return self._all_inferred if is_small or keys is self.ledger.keys else Inferred(self, ascending(keys))
+        if is_small or keys is self.ledger.keys:
+            return self._all_inferred
+        keys = ascending(keys)
+        return _inferred_of(self, *keys.tolist()) if len(keys) <= 1 else Inferred(self, keys)
 
     @cached_property
     def _all_inferred(self) -> Inferred:
@@ -270,6 +273,12 @@ class Parties:
             "sanction": self.sanctions.warning.reindex(keys),
         }
         return pd.DataFrame({name: column.array for name, column in columns.items()}, index, dtype="str")
+
+
+@lru_cache(maxsize=8)
+def _inferred_of(parties: Parties, *key: int) -> Inferred:
+    """A page asks about its account many times."""
+    return Inferred(parties, np.array(key, np.int64))
 
 
 def parties_of(workspace: WorkspaceLike) -> Parties:

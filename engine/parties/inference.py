@@ -77,7 +77,7 @@ class Inferred:
 
     def _hubs_among(self, keys: Keys) -> pd.DataFrame:
         hubs = self._shapes.hubs.among(keys)
-        return hubs[hubs.chance >= HUB_CHANCE]
+        return hubs[hubs.chance >= HUB_CHANCE] if len(hubs) else hubs
 
     def _deposits_among(self, keys: Keys) -> pd.DataFrame:
         """The sweeps of the accounts whose every receiver is one custodian's."""

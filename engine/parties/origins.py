@@ -1,8 +1,13 @@
 """Whether an account's money is mostly one lump, as a thief's is and a service's is not."""
 
+from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
 import pandas as pd
 
-from engine.arrays import Mask, ascending, per, rows_where, sum_by, with_columns
+from engine.arrays import Mask, ascending, group_numbers, per, rows_where, sum_by
 from engine.parties.batches import in_batches, transfer_counts
 from engine.parties.names import shipped_names
 from engine.parties.payments import DAY, read_payments
@@ -14,30 +19,56 @@ MOST_HOPS = 12
 SENDERS_FOLLOWED = 200
 SENDERS_AT_ONCE = 25
 LONGEST_FOLLOWED_HISTORY = 5_000
+HOLDERS_LEGS_AT_ONCE = 20_000_000
 
 
-def have_one_origin(ledger: Ledger, paid: pd.DataFrame, by_value: Keys) -> Keys:
-    """Those accounts of these payments whose funds mostly left one account within a week, by any route.
+class Funds(NamedTuple):
+    """Some accounts' funds, followed back so far."""
 
-    Funds are followed backward in proportion. Of an account that is only glimpsed, the sums say little, so
-    unless it is among `by_value`, each counterparty weighs the same.
+    lumps: Keys  # the accounts whose funds have shown one origin
+    holders: pd.DataFrame  # of the others' funds: subject, holder, share; largest first
+
+
+def funds_of(ledger: Ledger, paid: pd.DataFrame, by_value: Keys) -> Funds:
+    """Those of the accounts of these payments, one hop back.
+
+    Of an account that is only glimpsed, the sums say little, so unless it is among `by_value`, each
+    counterparty weighs the same.
     """
-    pair = paid.groupby(["account", "outgoing", "counterparty"])["size"].transform("sum")
-    weight = paid["size"].where(paid.account.isin(by_value), paid["size"] / pair)
-    funds = weight.groupby([paid.account, paid.outgoing]).sum().groupby(level=0).max()
-    steps = pd.DataFrame(
-        {"subject": paid.account, "holder": paid.counterparty, "time": paid.time}
-        | {"share": weight / paid.account.map(funds)}
-    )[~paid.outgoing]
+    weight = paid["size"]
+    if not (is_by_value := is_among(paid.account.to_numpy(), by_value)).all():
+        weight = weight.where(
+            is_by_value, weight / per(paid, ["account", "outgoing", "counterparty"], "size", "sum")
+        )
+    return _followed(ledger, _shares_of_receipts(paid, weight).rename(columns={"account": "subject"}))
 
-    found = paid.account.to_numpy()[:0]
-    for _ in range(MOST_HOPS):
-        found = ascending(found, _with_a_lump(steps))
-        holders = _worth_following(ledger, steps[~steps.subject.isin(found)])
+
+def have_one_origin(ledger: Ledger, funds: Iterable[Funds]) -> Keys:
+    """The accounts whose funds mostly left one account within a week, by any route, followed in proportion.
+
+    The holders lie scattered over the whole ledger, so as many as fit in memory are read together.
+    """
+    lumps, parts = zip(*funds, strict=True)
+    holders = pd.concat(parts, ignore_index=True)
+    legs = pd.Series(transfer_counts(ledger, holders.holder.to_numpy())).groupby(holders.subject).sum()
+    batches = holders.groupby(holders.subject.map(legs.cumsum() // HOLDERS_LEGS_AT_ONCE))
+    return ascending(*lumps, *(found for _, batch in batches for found in _further_back(ledger, batch)))
+
+
+def _further_back(ledger: Ledger, holders: pd.DataFrame) -> Iterator[Keys]:
+    for _ in range(MOST_HOPS - 1):
         if holders.empty:
-            break
-        steps = _one_hop_back(ledger, holders)
-    return found
+            return
+        lumps, holders = _followed(ledger, _one_hop_back(ledger, holders))
+        yield lumps
+
+
+def _followed(ledger: Ledger, steps: pd.DataFrame) -> Funds:
+    """`steps` has a row for each time at which a `share` of a subject's funds left a holder."""
+    lumps = ascending(_with_a_lump(steps))
+    return Funds(
+        lumps, _worth_following(ledger, rows_where(steps, ~is_among(steps.subject.to_numpy(), lumps)))
+    )
 
 
 def _one_hop_back(ledger: Ledger, holders: pd.DataFrame) -> pd.DataFrame:
@@ -46,9 +77,9 @@ def _one_hop_back(ledger: Ledger, holders: pd.DataFrame) -> pd.DataFrame:
     while len(holders):
         is_next = holders.groupby("subject").cumcount() < SENDERS_AT_ONCE
         chosen, holders = holders[is_next], holders[~is_next]
-        receipts = in_batches(ledger, ascending(chosen.holder), lambda keys: _receipts(ledger, keys))
-        steps = chosen.merge(receipts, on="holder")
-        parts.append(steps[["subject", "time"]].assign(holder=steps.sender, share=steps.share * steps.part))
+        receipts = in_batches(ledger, ascending(chosen.holder), partial(_receipts, ledger))
+        steps = chosen.rename(columns={"holder": "account", "share": "part"}).merge(receipts, on="account")
+        parts.append(steps[["subject", "holder", "time"]].assign(share=steps.share * steps.part))
         if len(holders):
             unread = holders.groupby("subject").share.sum()
             most = _most_from_one_origin(ledger, pd.concat(parts)).add(unread, fill_value=0)
@@ -92,9 +123,19 @@ def _can_be_followed(ledger: Ledger, keys: Keys) -> Mask:
 
 
 def _receipts(ledger: Ledger, keys: Keys) -> pd.DataFrame:
-    """Columns: holder, sender, time, part (of the holder's funds)."""
     paid = read_payments(ledger, keys)
-    paid = with_columns(paid, side=per(paid, ["account", "outgoing"], "size", "sum"))
-    part = paid["size"] / per(paid, "account", "side", "max")
-    receipts = {"holder": paid.account, "sender": paid.counterparty, "time": paid.time, "part": part}
-    return rows_where(pd.DataFrame(receipts), ~paid.outgoing)
+    return _shares_of_receipts(paid, paid["size"])
+
+
+def _shares_of_receipts(paid: pd.DataFrame, weight: pd.Series) -> pd.DataFrame:
+    """Columns: account, holder (who paid it), time, share (of all it received, or sent if that is more)."""
+    account, outgoing = paid.account.to_numpy(), paid.outgoing.to_numpy()
+    own, count = group_numbers(account)
+    funds = np.bincount(2 * own + outgoing, weight, 2 * count).reshape(count, 2).max(axis=1)
+    columns = {
+        "account": account,
+        "holder": paid.counterparty,
+        "time": paid.time,
+        "share": weight / funds[own],
+    }
+    return rows_where(pd.DataFrame(columns, copy=False), ~outgoing)

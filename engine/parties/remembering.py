@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from engine import __version__
 from engine.arrays import ascending
-from engine.parties.batches import in_batches, rows_of
+from engine.parties.batches import rows_of
 from engine.store import Keys, Ledger, Run
 
 # What the searches read besides the transfers. Labels and tags play no part in them.
@@ -41,7 +41,7 @@ class Remembered:
         with self._lock:
             new = rows[~self._searched[rows]]
             if len(new) or self._found is None:
-                found = in_batches(self._ledger, self._ledger.keys[new], self._search)
+                found = self._search(self._ledger.keys[new])
                 if len(found) or self._found is None:
                     self._found = pd.concat([self._found, found]).sort_index(kind="stable")
                 self._searched[new] = True

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from engine.arrays import ascending, rows_where
+from engine.arrays import ascending, rows_where, with_columns
 from engine.investigate.funds.moves import read_moves
 from engine.investigate.funds.pools import Pools
 from engine.investigate.legs import account_names
@@ -103,7 +103,7 @@ NO_MATCH = Matches(pd.DataFrame({"subject": np.empty(0, np.int64)}), lambda rows
 
 def own(moves: pd.DataFrame) -> pd.DataFrame:
     """These moves as evidence against their own accounts."""
-    return moves.assign(subject=moves.account)
+    return with_columns(moves, subject=moves.account)
 
 
 def of_accounts(moves: pd.DataFrame, keys: Keys | pd.Series | pd.Index) -> pd.DataFrame:

@@ -1,8 +1,9 @@
 """Many accounts run by one hand: batches of linked accounts, and bot farms."""
 
+import numpy as np
 import pandas as pd
 
-from engine.arrays import per, rows_where
+from engine.arrays import per, rows_where, with_columns
 from engine.investigate.flags.activity import NO_MATCH, Activity, Matches, in_bursts, of_accounts
 from engine.parties import collected
 from engine.parties.payments import DAY, payments
@@ -74,6 +75,8 @@ def bot_farm(activity: Activity) -> Matches:
 def linkable(activity: Activity) -> pd.DataFrame:
     """Columns: account, the `receiver` of nearly all its payments, and the `funder` who paid it first."""
     onward = _main_dealings(activity.paid, outgoing=True).drop_duplicates("account")
+    if onward.empty:
+        return pd.DataFrame(columns=["account", "receiver", "funder"], dtype=np.int64)
     paid = of_accounts(activity.paid, onward.account)
     funded = paid[~paid.outgoing].drop_duplicates("account")
     return _called(onward, "receiver").merge(_called(funded, "funder"))
@@ -98,7 +101,9 @@ def _with_neighbours(activity: Activity, keys: pd.Series) -> pd.DataFrame:
 
 def _sample(activity: Activity, contacts: pd.DataFrame) -> pd.DataFrame:
     """From each account that is not a service, its first few contacts and those with subjects."""
-    contacts = contacts[activity.service_kinds(contacts.account).isna()]
+    if contacts.empty:
+        return contacts
+    contacts = contacts[~activity.state.parties.is_service(contacts.account.to_numpy())]
     early = contacts.groupby("account").cumcount() < MEMBERS_EXAMINED
     return contacts[early | contacts.counterparty.isin(activity.keys)]
 
@@ -114,6 +119,8 @@ def _workers(paid: pd.DataFrame) -> pd.DataFrame:
     """A receipt and a payment of each `member` that keeps taking from one `source` to pay one `centre`."""
     paid = rows_where(paid, paid.swap < 0)
     passed = _main_dealings(paid, True, WORKER_ROUNDS).drop_duplicates("account", keep="last")
+    if passed.empty:
+        return with_columns(passed, source=0, centre=0, member=0)
     earned = _main_dealings(of_accounts(paid, passed.account), False, WORKER_RECEIPTS).drop_duplicates(
         "account"
     )

@@ -10,7 +10,7 @@ import pandas as pd
 from engine.errors import LedgerhoundError
 from engine.investigate.flags import businesses, crowds, laundering, theft, trading
 from engine.investigate.flags.activity import Activity, Matches
-from engine.investigate.legs import account_names, described, key_in
+from engine.investigate.legs import described, key_in
 from engine.investigate.standings import money_standing
 from engine.parties import collected, transfer_counts
 from engine.parties.payments import LATEST_TRANSFERS
@@ -122,7 +122,7 @@ def _finding(activity: Activity, key: str, matched: list[Matches]) -> Finding:
         " ".join(matches.explain(matches.evidence) for matches in matched),
         FLAGS[key].benign,
         evidence=legs.id.tolist(),
-        accounts=list(account_names(activity.state.ledger, others)),
+        accounts=activity.state.ledger.names(others.to_numpy()).to_pylist(),
         holders=legs.account.tolist(),
     )
 

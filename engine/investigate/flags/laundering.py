@@ -99,11 +99,13 @@ def funnel(activity: Activity) -> Matches:
     legs = rows_where(legs, per(legs, "fill", "counterparty", "nunique") >= FUNNEL_SENDERS)
     if legs.empty:
         return NO_MATCH
-    receipts = legs[~legs.outgoing].groupby("fill")
-    fills = receipts.agg(senders=("counterparty", "nunique"), total=("amount", "sum"), top=("amount", "max"))
-    emptied = legs[legs.outgoing].set_index("fill").amount.reindex(fills.index) / fills.total
-    found = fills[
-        (fills.senders >= FUNNEL_SENDERS) & (fills.top <= fills.total / 2) & emptied.between(0.8, 1.25)
+    receipts = rows_where(legs, ~legs.outgoing)
+    total = per(receipts, "fill", "amount", "sum")
+    emptied = np.bincount(fill, pools.amount * pools.outgoing)[receipts.fill] / total
+    found = receipts.fill[
+        (per(receipts, "fill", "counterparty", "nunique") >= FUNNEL_SENDERS)
+        & (per(receipts, "fill", "amount", "max") <= total / 2)
+        & emptied.between(0.8, 1.25)
     ]
 
     def explain(rows: pd.DataFrame) -> str:
@@ -116,7 +118,7 @@ def funnel(activity: Activity) -> Matches:
             f"in one transfer." + (f" This happened {times:,} times." if times > 1 else "")
         )
 
-    return Matches(own(legs[legs.fill.isin(found.index)]), explain)
+    return Matches(own(legs[legs.fill.isin(found)]), explain)
 
 
 def peel_chain(activity: Activity) -> Matches:

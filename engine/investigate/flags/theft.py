@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from engine.arrays import group_numbers, per, rows_where, with_columns
+from engine.arrays import Mask, group_numbers, per, rows_where, with_columns
 from engine.investigate.flags.activity import LONG_ADDRESS, NO_MATCH, Activity, Matches, of_accounts, own
 from engine.investigate.funds.pools import Pools
 from engine.investigate.legs import account_names
 from engine.parties.payments import DAY, HOUR, payments, period
-from engine.store import Kind
+from engine.store import Keys, Kind
 from engine.wording import counted
 
 PHISHED_SENDERS = 3
@@ -30,7 +30,8 @@ def phishing_cash_out(activity: Activity) -> Matches:
     legs = pools.legs
     drains = pd.Series(np.arange(len(legs))).where(pools.taken >= CASH_OUT_SHARE)
     drain = drains.groupby(np.cumsum(pools.first)).bfill()
-    first_paid = legs.time.where(legs.outgoing).groupby([legs.account, legs.counterparty]).transform("min")
+    paying = with_columns(legs, time=np.where(legs.outgoing, legs.time, np.iinfo(np.int64).max))
+    first_paid = per(paying, ["account", "counterparty"], "time", "min")
     gifts = _rare_gifts(
         legs.assign(drain=drain, wait=drain.map(legs.time) - legs.time, is_known=first_paid < legs.time)
     )
@@ -81,6 +82,8 @@ def poisoner(activity: Activity) -> Matches:
     if targets.empty:
         return NO_MATCH
     found = _poisonings(activity, activity.around(targets.counterparty))
+    if found.empty:
+        return NO_MATCH
     found = found.merge(targets[["account", "counterparty"]].set_axis(["imitator", "account"], axis=1))
 
     def explain(rows: pd.DataFrame) -> str:
@@ -108,15 +111,17 @@ def poisoned(activity: Activity) -> Matches:
 
 def _poisonings(activity: Activity, moves: pd.DataFrame) -> pd.DataFrame:
     """All dealings with an `imitator` whose first contact was a lure, and the first with the `imitated`."""
-    contacts = moves.drop_duplicates(["account", "counterparty"])
-    lures = contacts[contacts.kind != Kind.PAYMENT]
-    genuine = payments(moves[moves.account.isin(lures.account)]).drop_duplicates(["account", "counterparty"])
-    lures, genuine = (part.assign(look=_looks(activity, part.counterparty)) for part in (lures, genuine))
-    pairs = lures[["account", "look", "counterparty", "time"]].set_axis(
-        ["account", "look", "imitator", "lured"], axis=1
-    )
-    pairs = genuine.merge(pairs, on=["account", "look"])
+    lures = rows_where(moves, _is_first_contact(moves) & (moves.kind != Kind.PAYMENT))
+    genuine = payments(of_accounts(moves, lures.account))
+    genuine = rows_where(genuine, _is_first_contact(genuine))
+    looks, _ = pd.factorize(_looks(activity, np.append(lures.counterparty, genuine.counterparty)))
+    lured = {"account": lures.account, "imitator": lures.counterparty, "lured": lures.time}
+    pairs = pd.DataFrame(lured | {"look": looks[: len(lures)]})
+    genuine = with_columns(genuine, look=looks[len(lures) :])
+    pairs = rows_where(genuine, np.isin(genuine.look, pairs.look)).merge(pairs, on=["account", "look"])
     pairs = pairs[(pairs.time < pairs.lured) & (pairs.counterparty != pairs.imitator)]
+    if pairs.empty:
+        return moves[:0]
     pairs = pairs.assign(imitated=pairs.counterparty).drop_duplicates(["account", "imitator"])
     dealings = moves.merge(
         pairs[["account", "imitator", "imitated"]],
@@ -126,8 +131,14 @@ def _poisonings(activity: Activity, moves: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([dealings, pairs[dealings.columns]])
 
 
-def _looks(activity: Activity, keys: pd.Series) -> pd.api.extensions.ExtensionArray:
+def _is_first_contact(moves: pd.DataFrame) -> Mask:
+    return ~moves.duplicated(["account", "counterparty"]).to_numpy()
+
+
+def _looks(activity: Activity, keys: Keys) -> pd.Series:
     """What a hurried reader sees: the ends of an address, or a name with its confusable letters merged."""
     names = pd.Series(account_names(activity.state.ledger, keys)).str.lower().str.removeprefix("0x")
-    looks = names.str[:SHOWN_CHARACTERS] + "…" + names.str[-SHOWN_CHARACTERS - 1 :]
-    return looks.mask(names.str.len() < LONG_ADDRESS, names.str.replace(_CONFUSED)).array
+    is_address = names.str.len() >= LONG_ADDRESS
+    addresses = names[is_address]
+    ends = addresses.str[:SHOWN_CHARACTERS] + "…" + addresses.str[-SHOWN_CHARACTERS - 1 :]
+    return pd.concat([ends, names[~is_address].str.replace(_CONFUSED)]).sort_index()

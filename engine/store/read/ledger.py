@@ -45,6 +45,7 @@ NUMBER_COLUMNS = [
 ]
 """What most questions need. Text is most of a ledger's bytes."""
 _DERIVED = {"value_usd", "kind"}
+_MANY_KEYS = 2_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -160,14 +161,16 @@ class Ledger:
 
     def rows(self, keys: Keys) -> Keys:
         """Each key's row in `accounts`, or -1."""
-        return find(self.keys, keys)
+        if len(keys) < _MANY_KEYS or (keys[1:] >= keys[:-1]).all():
+            return find(self.keys, keys)
+        order = np.argsort(keys)  # Searching in order keeps to the processor's cache.
+        rows = np.empty_like(order)
+        rows[order] = find(self.keys, keys[order])
+        return rows
 
     def names(self, keys: Keys) -> pa.ChunkedArray:
         """Each key's account name, or null."""
-        order = np.argsort(keys)  # Searching in order keeps to the processor's cache.
-        rows = np.empty_like(order)
-        rows[order] = self.rows(keys[order])
-        return at_rows(self.accounts["account"], rows)
+        return at_rows(self.accounts["account"], self.rows(keys))
 
     def times_seen(self, keys: Keys, which: Literal["first_seen", "last_seen"]) -> Keys:
         """In microseconds, for accounts that are here."""
@@ -178,7 +181,11 @@ class Ledger:
 
     def asset_rows(self, keys: Keys) -> Keys:
         """Each asset's row in `assets`."""
-        return np.searchsorted(self.assets.index.to_numpy(), keys)
+        assets = self.assets.index.to_numpy()
+        if len(keys) < _MANY_KEYS:
+            return np.searchsorted(assets, keys)
+        codes, distinct = pd.factorize(keys, size_hint=len(assets))
+        return np.searchsorted(assets, distinct)[codes]
 
     def partition(self, number: int, columns: Sequence[str] = LEG_COLUMNS, in_order: bool = True) -> pa.Table:
         """All legs of one partition. See `legs`."""
