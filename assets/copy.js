@@ -7,3 +7,12 @@ window.copyListener ??= async (event) => {
   setTimeout(() => (button.textContent = "Copy"), 1500);
 };
 document.addEventListener("click", window.copyListener);
+
+// `plain` breaks up links and icons with invisible spaces, which would spoil a copied memo or URL.
+window.selectionListener ??= (event) => {
+  const text = getSelection().toString();
+  if (!text.includes("\u200b") || event.target.closest?.("input, textarea")) return;
+  event.clipboardData.setData("text/plain", text.replaceAll("\u200b", ""));
+  event.preventDefault();
+};
+document.addEventListener("copy", window.selectionListener);

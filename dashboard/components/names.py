@@ -5,7 +5,7 @@ import pandas as pd
 from dashboard.state import current_workspace
 from engine.parties import parties_of
 from engine.store import keys_of
-from engine.wording import short
+from engine.wording import clipped, short
 
 LONGEST_NAME = 28
 
@@ -19,7 +19,5 @@ def account_labels(accounts: pd.Series) -> pd.Series:
 
 
 def _label(account: str, name: str | None, is_sanctioned: bool) -> str:
-    if name and len(name) > LONGEST_NAME:
-        name = name[: LONGEST_NAME - 1] + "…"
-    parts = ["Sanctioned" if is_sanctioned else None, None if name == account else name, short(account)]
-    return " · ".join(filter(None, parts))
+    called = clipped(name, LONGEST_NAME) if name and name != account else ""
+    return " · ".join(filter(None, ["Sanctioned" if is_sanctioned else "", called, short(account)]))

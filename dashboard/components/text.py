@@ -13,6 +13,9 @@ _FOUND_LATER = re.compile(
     r"(?<=:)(?=\S*:|//|material)|(?<=www)(?=\.)|(?=@)|(?<=[-<>~])(?=[-=>])", re.IGNORECASE
 )
 _TIME_OF_DAY = re.compile(r"\d\d:\d\d:\d\d")
+_ESCAPED_DATE = re.compile(r"\d{4}\\-\d\d\\-\d\d")
+# The only span that Markdown can make. `style.css` keeps it on one line, and its hyphens stay real ones.
+_UNBROKEN = r':color[\g<0>]{background="transparent"}'
 
 
 def plain(text: object) -> str:
@@ -21,7 +24,7 @@ def plain(text: object) -> str:
         word if _TIME_OF_DAY.fullmatch(word) else _FOUND_LATER.sub("\u200b", word)
         for word in str(text).split()
     )
-    return _PUNCTUATION.sub(r"\\\g<0>", " ".join(words))
+    return _ESCAPED_DATE.sub(_UNBROKEN, _PUNCTUATION.sub(r"\\\g<0>", " ".join(words)))
 
 
 def address(name: str) -> None:

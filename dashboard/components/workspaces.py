@@ -22,7 +22,7 @@ def workspace_switcher() -> None:
     others = [name for name in workspace_names(folder) if folder / name != launched]
     labels = {LAUNCHED: launched.name} | {
         name: f"{Path(name).name} (in {(folder / name).parent.name})"
-        if launched.name == name or "/" in name
+        if launched.name == name or Path(name).name != name
         else name
         for name in [*others, current]
         if name

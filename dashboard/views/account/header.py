@@ -74,7 +74,7 @@ def _facts(subject: Subject) -> list[str]:
         score,
         f"Received **{plain(facts.at_stake)}**" if pd.notna(facts.at_stake) else "Received no payment",
         f"{wording.counted(facts.received, 'transfer')} in, {facts.sent:,} out",
-        f"Active {facts.first_seen:%Y-%m-%d} to {facts.last_seen:%Y-%m-%d} UTC",
+        plain(f"Active {facts.first_seen:%Y-%m-%d} to {facts.last_seen:%Y-%m-%d} UTC"),
     ]
 
 

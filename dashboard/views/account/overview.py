@@ -53,7 +53,7 @@ def show(subject: Subject) -> None:
         if subject.facts.flagged and (first := first_flag(subject.workspace, subject.account)):
             st.caption(
                 f"It would probably have been flagged after {wording.counted(first.transfers, 'transfer')}, "
-                f"on {first.time:%Y-%m-%d}. It has had {first.later:,} more since."
+                f"on {plain(first.time.date())}. It has had {first.later:,} more since."
             )
 
 

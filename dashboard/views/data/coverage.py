@@ -5,6 +5,7 @@ import streamlit as st
 
 from dashboard.components import tables
 from dashboard.components.messages import nothing_here
+from dashboard.components.text import plain
 from engine.investigate import data_overview
 from engine.store import Workspace
 from engine.wording import counted, utc
@@ -19,7 +20,7 @@ def coverage(workspace: Workspace) -> None:
         return
     histories, assets = st.columns(2)
     with histories.card("Histories"):
-        facts = [f"Transfers run from **{utc(overview.first)}** to **{utc(overview.last)}**."]
+        facts = [f"Transfers run from **{plain(utc(overview.first))}** to **{plain(utc(overview.last))}**."]
         if overview.complete:
             whole = counted(overview.complete, "history", "histories")
             facts.append(f"**{whole}** fetched, downloaded for one address or declared complete.")

@@ -47,7 +47,7 @@ def _last_part(place: str) -> str:
 @st.dialog("Remove this file?")
 def _confirm(workspace: Workspace, file: Any) -> None:
     st.markdown(f"**{plain(file['name'])}**")
-    facts = [f"{counted(file['read'], 'row')} of {plain(file['format'])}, added {utc(file['at'])}"]
+    facts = [plain(f"{counted(file['read'], 'row')} of {file['format']}, added {utc(file['at'])}")]
     facts += [f"From {plain(file['place'])}"] * (file["place"] != file["name"])
     facts += [f"SHA-256 {file['sha256']}"] * pd.notna(file["sha256"])
     st.caption("  \n".join(facts))

@@ -1,6 +1,5 @@
 """A case as one HTML file that needs no network. The version to share runs no script."""
 
-import html
 import re
 import secrets
 from dataclasses import dataclass
@@ -8,8 +7,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import pandas as pd
+from markupsafe import Markup, escape
 
-from engine import __version__, wording
+from engine import __version__, ranking, wording
 from engine.chains.networks import CHAINS
 from engine.errors import LedgerhoundError
 from engine.investigate.drawing import Drawing, draw_graph, graph_script, graph_style
@@ -21,7 +21,6 @@ from engine.investigate.report.money import case_money
 from engine.investigate.report.sources import files_read, statements
 from engine.investigate.standings import standing
 from engine.investigate.summaries import summarise
-from engine.ranking import explain
 from engine.store import Case, Casebook, Workspace, WorkspaceLike, keys_of
 
 DETAILED_ACCOUNTS = 30
@@ -65,7 +64,7 @@ def case_report(workspace: WorkspaceLike, case: int, *, notes: bool = True) -> s
     # pyvis's own template loads from a CDN and writes titles as markup.
     network.set_template_dir(str(Path(__file__).parent), "report.html")
     network.templateEnv.autoescape = True
-    network.templateEnv.filters["whole_dates"] = _whole_dates
+    network.templateEnv.finalize = _with_whole_dates
     network.templateEnv.tests["known"] = pd.notna
     network.templateEnv.globals.update(
         words=wording,
@@ -96,9 +95,11 @@ def case_report(workspace: WorkspaceLike, case: int, *, notes: bool = True) -> s
     return network.generate_html()
 
 
-def _whole_dates(text: str) -> str:
-    """Markup in which no line ends inside a date."""
-    return re.sub(r"\d{4}-\d\d-\d\d", r'<span class="tight">\g<0></span>', html.escape(text))
+def _with_whole_dates(value: object) -> object:
+    """Text as markup in which no line ends inside a date."""
+    if not isinstance(value, str) or isinstance(value, Markup):
+        return value
+    return Markup(re.sub(r"\d{4}-\d\d-\d\d", r'<span class="tight">\g<0></span>', escape(value)))
 
 
 def _case_graph(workspace: WorkspaceLike, case: Case) -> Drawing:
@@ -116,7 +117,7 @@ def _grounds(workspace: Workspace, account: str, evidence: Evidence, internal: b
         cited = evidence.cite(finding.evidence[first], finding.holders[first])
         grounds.append(_Ground(text, cited, len(finding.evidence)))
     try:
-        explanation = explain(workspace, account)
+        explanation = ranking.explain(workspace, account)
     except LedgerhoundError:  # The case's own evidence is still worth reporting.
         lack = "the reasons for its score are missing, because the ranking's files cannot be read"
         return grounds + [_Ground(lack, [], 0)] * internal
