@@ -191,3 +191,16 @@ def test_from_a_search_through_the_graph_to_a_report(page, new_page, server, boo
     expect(page.get_by_role("cell", name=MARKUP).first).to_be_visible()
     assert_no_markup_ran(page)
     assert requested == [report.as_uri()]
+
+
+def test_a_date_stays_on_one_line_and_text_is_copied_as_it_was_written(page, book):
+    title = "Mail from a@b.example on 2024-03-01"
+    page.context.grant_permissions(["clipboard-read"])
+    page.goto(f"/cases?case={book.open_case(title)}")
+    heading = page.get_by_role("heading", name="Mail from")
+
+    expect(heading.get_by_text("2024-03-01", exact=True)).to_have_css("white-space", "nowrap")
+    heading.select_text()
+    page.keyboard.press("ControlOrMeta+C")
+
+    assert page.evaluate("navigator.clipboard.readText()").strip() == title

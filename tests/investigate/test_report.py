@@ -55,6 +55,14 @@ def test_a_report_to_share_holds_nothing_internal(book):
     assert not re.findall(r"secret |<script|0\.987|\bscores?\b|\brank|flagged", report, re.IGNORECASE)
 
 
+def test_no_line_of_a_report_can_end_inside_a_date(book):
+    book.update_case(1, title="Theft of 2024-03-01")
+    head, body = case_report(book.workspace, 1, notes=False).split("<body>")
+    assert "<title>Case 1: Theft of 2024-03-01</title>" in head
+    before_dates = re.findall(r"(.{0,8})\d{4}-\d\d-\d\d", body)
+    assert len(before_dates) > 3 and set(before_dates) == {'"tight">'}
+
+
 def test_an_empty_case_in_an_empty_workspace(tmp_path):
     workspace = Workspace.create(tmp_path)
     assert "not been scored" in case_report(workspace, Casebook(workspace).open_case("Empty"))

@@ -1,5 +1,6 @@
 """A case as one HTML file that needs no network. The version to share runs no script."""
 
+import html
 import re
 import secrets
 from dataclasses import dataclass
@@ -7,7 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import pandas as pd
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
 from engine import __version__, ranking, wording
 from engine.chains.networks import CHAINS
@@ -99,7 +100,7 @@ def _with_whole_dates(value: object) -> object:
     """Text as markup in which no line ends inside a date."""
     if not isinstance(value, str) or isinstance(value, Markup):
         return value
-    return Markup(re.sub(r"\d{4}-\d\d-\d\d", r'<span class="tight">\g<0></span>', escape(value)))
+    return Markup(re.sub(r"\d{4}-\d\d-\d\d", r'<span class="tight">\g<0></span>', html.escape(value)))
 
 
 def _case_graph(workspace: WorkspaceLike, case: Case) -> Drawing:
