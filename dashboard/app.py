@@ -47,5 +47,7 @@ with plain_errors():
     frame.sidebar(MENU)
     go_to_the_first_page(is_home_page=not page.url_path)
     frame.notices(current_workspace())
-    page.run()
-first_page_shown.set()
+    try:
+        page.run()
+    finally:  # Many pages end with `st.stop`.
+        first_page_shown.set()

@@ -5,7 +5,9 @@ import streamlit as st
 from dashboard.links import go
 from dashboard.state import can_fetch, current_workspace
 from engine.home import DEMO_ANALYST, demo_folder
-from engine.store import Casebook
+from engine.store import Casebook, Workspace
+
+DEMO_CASE = 1
 
 
 def go_to_the_first_page(is_home_page: bool) -> None:
@@ -17,5 +19,11 @@ def go_to_the_first_page(is_home_page: bool) -> None:
     workspace = current_workspace()
     if not workspace.manifest.runs and can_fetch():
         go("start")
-    if workspace.root == demo_folder() and Casebook(workspace).record(limit=1).analyst.eq(DEMO_ANALYST).any():
-        go("cases", case=1, part="Money")
+    if is_untouched_demo(workspace):
+        go("cases", case=DEMO_CASE, part="Money")
+
+
+def is_untouched_demo(workspace: Workspace) -> bool:
+    return workspace.root == demo_folder() and DEMO_ANALYST in set(
+        Casebook(workspace).record(limit=1).analyst
+    )

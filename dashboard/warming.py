@@ -1,4 +1,4 @@
-"""Doing the pages' slow starts early: the queue's while the browser loads, the others' while it is read."""
+"""Doing the pages' slow starts early: the first's while the browser loads, the others' while it is read."""
 
 import gc
 import time
@@ -10,13 +10,14 @@ from threading import Event, Lock, Thread
 from dashboard.state import launched_workspace
 from engine import investigate
 from engine.errors import LedgerhoundError
+from engine.store import Workspace
 
 # The first page comes first, but a server that nobody opens has time to spare.
 FIRST_PAGE_WAIT_SECONDS = 4
 DRAWING_SECONDS = 1  # for which the browser needs a core after a page was sent
 
 first_page_shown = Event()
-_preparing_queue = Lock()
+_preparing = Lock()
 
 
 @asynccontextmanager
@@ -26,16 +27,16 @@ async def warm_up_in_background(app: object) -> AsyncIterator[None]:
     yield
 
 
-def wait_for_queue() -> None:
+def wait_for_preparation() -> None:
     """Two threads would both do the work, each at half the speed."""
-    with _preparing_queue:
+    with _preparing:
         pass
 
 
 def _warm_up() -> None:
     # The pages say what is wrong with a workspace.
-    with _preparing_queue, suppress(LedgerhoundError, OSError):
-        _prepare_queue()
+    with _preparing, suppress(LedgerhoundError, OSError):
+        _prepare_first_page()
     if first_page_shown.wait(FIRST_PAGE_WAIT_SECONDS):
         time.sleep(DRAWING_SECONDS)
     import_module("plotly.graph_objects").Figure().add_bar().add_scatter().to_json()
@@ -43,13 +44,20 @@ def _warm_up() -> None:
         investigate.warm_up(launched_workspace())
 
 
-def _prepare_queue() -> None:
+def _prepare_first_page() -> None:
     try:
         # The router begins with this module too, so it waits for it instead of importing pandas alongside.
         import_module("dashboard.frame")
+        from dashboard.arrival import DEMO_CASE, is_untouched_demo
         from dashboard.components.review import PAGE_ROWS
+
+        workspace = Workspace.open(launched_workspace())
+        if is_demo := is_untouched_demo(workspace):
+            import_module("dashboard.views.cases.case")
     finally:
         gc.freeze()
         gc.enable()
-    workspace = launched_workspace()
-    investigate.summarise(workspace, investigate.review_queue(workspace).accounts(limit=PAGE_ROWS))
+    if is_demo:
+        investigate.case_trace(workspace, DEMO_CASE)
+    else:
+        investigate.summarise(workspace, investigate.review_queue(workspace).accounts(limit=PAGE_ROWS))

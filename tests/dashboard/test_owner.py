@@ -11,7 +11,7 @@ from starlette.routing import Route, WebSocketRoute
 from starlette.testclient import TestClient
 from starlette.websockets import WebSocketDisconnect
 
-from dashboard.serving import connections, owner_guard, server
+from dashboard.serving import application, connections, owner_guard, server
 from dashboard.serving.connections import can_tell_users_apart, is_own_connection
 from dashboard.serving.owner_guard import OwnerGuard, Secrets
 
@@ -105,10 +105,10 @@ def test_the_link_that_a_command_line_showed_works_once(browser_of, links, first
 def test_the_launcher_prints_the_link_and_trusts_no_forwarded_address(monkeypatch, capsys, can_tell):
     started = []
     monkeypatch.setattr(server, "can_tell_users_apart", lambda: can_tell)
-    monkeypatch.setattr(server, "_configure", lambda *_: None)
-    monkeypatch.setattr(server.st, "App", lambda *_, middleware, **__: middleware)
+    monkeypatch.setattr(application, "_configure", lambda *_: None)
+    monkeypatch.setattr(application.st, "App", lambda *_, middleware, **__: middleware)
     monkeypatch.setattr(server, "_listen", lambda *_: socket.socket())
-    monkeypatch.setattr(server.uvicorn.Server, "run", lambda self, sockets: started.append(self.config))
+    monkeypatch.setattr(application.uvicorn.Server, "run", lambda self, sockets: started.append(self.config))
 
     server.serve("127.0.0.1", 0, browser=False)
 

@@ -10,6 +10,8 @@ from tests.run_builder import make_run
 SCRIPT = """
 import sys
 import dashboard.serving.server
+assert "streamlit" not in sys.modules, "The browser would open late"
+import dashboard.serving.application
 assert "pandas" not in sys.modules, "The server would answer late"
 from streamlit.testing.v1 import AppTest
 from dashboard.resources import PACKAGE
@@ -24,3 +26,9 @@ def test_the_queue_loads_no_library_that_only_other_pages_need(tmp_path):
     settings = {"LEDGERHOUND_WORKSPACE": str(workspace.root), "LEDGERHOUND_HOME": str(tmp_path / "home")}
     loaded = subprocess.check_output([sys.executable, "-c", SCRIPT], env=os.environ | settings, text=True)
     assert not {"scipy", "numba", "torch", "httpx"} & set(loaded.split())
+
+
+def test_a_case_loads_no_library_that_only_the_models_need():
+    script = "import sys, dashboard.views.cases.case; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert not {"sklearn", "numba", "lightgbm", "torch", "httpx"} & set(loaded.split())

@@ -12,6 +12,7 @@ from dashboard.components.text import plain
 from dashboard.components.trace_answer import request_buttons, show_answer
 from dashboard.components.trace_picture import show_picture
 from dashboard.links import link
+from dashboard.warming import wait_for_preparation
 from engine import wording
 from engine.errors import LedgerhoundError
 from engine.investigate import Trace, apparent_victims, case_requests, case_trace, case_victims
@@ -23,6 +24,7 @@ _STATE_COLOURS = dict(zip(REQUEST_STATES, ("gray", "orange", "green"), strict=Tr
 
 
 def show_money(book: Casebook, case: Case) -> None:
+    wait_for_preparation()
     trace = case_trace(book.workspace, case.id)
     if trace is None:
         advice = "Add a suspect's account, or follow the money from one and choose Save to case."

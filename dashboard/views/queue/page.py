@@ -8,7 +8,7 @@ from dashboard.components.text import plain
 from dashboard.links import link
 from dashboard.state import current_kind, current_workspace
 from dashboard.views.queue.filters import KEY, SORTABLE, in_chosen_order, offer_checking_more, queue_filter
-from dashboard.warming import wait_for_queue
+from dashboard.warming import wait_for_preparation
 from engine import wording
 from engine.investigate import QueueFilter, queue_counts, review_queue, standing
 
@@ -59,5 +59,5 @@ columns = {
     ),
     **account_columns(),
 }
-wait_for_queue()  # Last, so that the browser draws the rest meanwhile.
+wait_for_preparation()  # Last, so that the browser draws the rest meanwhile.
 review_pages(queue, KEY, columns, sortable=SORTABLE)
