@@ -31,11 +31,11 @@ def current_casebook() -> Casebook:
 
 
 def describe_accounts(accounts: Sequence[str]) -> str:
-    return (
-        wording.short(accounts[0])
-        if len(accounts) == 1
-        else wording.counted(len(accounts), current_kind().noun)
-    )
+    return _one_or_many(accounts[0] if accounts else "", len(accounts))
+
+
+def _one_or_many(first: str, count: int) -> str:
+    return wording.short(first) if count == 1 else wording.counted(count, current_kind().noun)
 
 
 def verdict_controls(chosen: Callable[[], Sequence[str]], key: str) -> None:
@@ -93,13 +93,7 @@ def undo_menu(key: str) -> None:
     decisions = book.decisions(analyst=book.analyst, limit=RECENT_DECISIONS).to_dict("records")
     with st.popover("Undo", icon=":material/undo:", disabled=not decisions, key=fresh(f"{key}_undo")):
         for decision in decisions:
-            count = decision["accounts"]
-            subject = (
-                wording.short(decision["account"])
-                if count == 1
-                else wording.counted(count, current_kind().noun)
-            )
-            what = f"{decision['verdict']} for {subject}"
+            what = f"{decision['verdict']} for {_one_or_many(decision['account'], decision['accounts'])}"
             label = f"Undo {plain(what)} :gray[{plain(wording.utc(decision['time']))}]"
             withdraw = partial(undo, decision["id"], what)
             action(label, f"{key}_undo_decision_{decision['id']}", withdraw, type="tertiary")

@@ -1,6 +1,5 @@
 """The data and model pages where there is little to show, without a browser."""
 
-import pyarrow as pa
 import pytest
 
 from engine.investigate import data_overview
@@ -34,16 +33,13 @@ def test_a_run_without_labels_then_new_transfers(visit, tmp_path):
     train(workspace, Settings.quick())
     assert "how unusual" in visit(workspace, "queue").info[0].value
     make_workspace(workspace.root, [transfer("c", "d", minute=2)])
-    changes = pa.table({"account": ["c"], "change": ["risen"], "score": [0.9], "previous_score": [0.1]})
-    make_run(workspace, {"c": 0.9}, summary={"kind": "score", "drift": ["Amounts grew."]}, changes=changes)
+    make_run(workspace, {"c": 0.9}, summary={"kind": "score", "drift": ["Amounts grew."]})
 
     headings = headings_by_tab(visit, workspace, "models")
-    risen = visit(workspace, "models", section="New and risen", change="Risen accounts")
 
     assert "Nothing to measure against" in headings["Over time"]
     assert "The data has changed" in headings["Forward in time"]
-    assert "Amounts grew" in risen.warning[0].value
-    assert risen.dataframe[0].value.previous_score.tolist() == [0.1]
+    assert "Amounts grew" in visit(workspace, "models").warning[0].value
     assert "Nothing to draw" in visit(workspace, "maps").subheader[0].value
 
 

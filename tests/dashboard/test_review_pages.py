@@ -67,6 +67,17 @@ def test_runs_are_compared(visit, workspace):
     app = visit(workspace, "compare")
     assert [metric.value for metric in app.metric] == ["0", "1", "0", "3"]
     assert app.dataframe[0].value.score_after.tolist() == [0.7]
+    earlier = app.selectbox(key="before").value
+    assert "Choose two runs" in headings(app.selectbox(key="after").select(earlier).run())
+
+
+def test_a_comparison_opens_on_what_changed(visit, workspace):
+    make_run(workspace, {"thief": 0.7})
+    make_run(workspace, {"thief": 0.9})
+    [risen] = visit(workspace, "compare").dataframe[0].value.to_dict("records")
+    assert (risen["score_before"], risen["score_after"]) == (0.7, 0.9)
+    make_run(workspace, {"thief": 0.9})
+    assert "much the same" in headings(visit(workspace, "compare"))
 
 
 def test_a_damaged_run_costs_only_the_reasons(visit, workspace):

@@ -1,5 +1,6 @@
 """Charts and tables of how well the ranking did on accounts that it was not trained on."""
 
+from itertools import cycle
 from typing import Any
 
 import pandas as pd
@@ -23,18 +24,7 @@ MEASURES = {"ap": "Average precision", **STEP_MEASURES, "normal_flagged": "Norma
 MEASURES |= {"precision_if_rare": "Precision at 1% fraud", **{f"top_{n}": f"Top {n}" for n in (50, 100, 500)}}
 
 # Shapes as well as colours tell the lines apart.
-_LINES = {
-    "score": (palette.BLUE, "circle"),
-    "contrastive": (palette.ORANGE, "square"),
-    "temporal": (palette.GREEN, "diamond"),
-    "anomaly": (palette.PURPLE, "triangle-up"),
-    "trees": (palette.SKY, "x"),
-    "linear": (palette.YELLOW, "cross"),
-    "peers": (palette.GREY, "star"),
-    "starter": (palette.PURPLE, "hexagon"),
-    "frozen": (palette.SKY, "x"),
-    "retrained": (palette.ORANGE, "square"),
-}
+_SYMBOLS = ("circle", "square", "diamond", "triangle-up", "x", "cross", "star")
 _SHOWN_AT_FIRST = ("score", "contrastive", "temporal", "frozen", "retrained")
 
 
@@ -42,20 +32,21 @@ def step_chart(steps_by_part: dict[str, list[dict[str, Any]]], measure: str) -> 
     """One line a detector, above the number of fraud cases behind each point."""
     along, axis = ("start", "Start of time step (UTC)") if current_kind().has_dates else ("step", "Step")
     figure = make_subplots(rows=2, shared_xaxes=True, row_heights=[0.75, 0.25], vertical_spacing=0.06)
-    for part, (colour, symbol) in _LINES.items():
-        if steps := steps_by_part.get(part):
-            line = go.Scatter(
-                x=[step[along] for step in steps],
-                y=[step[measure] for step in steps],
-                name=PARTS[part],
-                mode="lines+markers",
-                line={"color": colour, "width": 3.5 if part == "score" else 1.5},
-                marker={"symbol": symbol, "size": 7},
-                hovertemplate="%{y:.3f}",
-                visible=True if part in _SHOWN_AT_FIRST else "legendonly",
-                zorder=int(part == "score"),
-            )
-            figure.add_trace(line, row=1, col=1)
+    parts = [part for part in PARTS if steps_by_part.get(part)]
+    parts.sort(key=lambda part: part not in _SHOWN_AT_FIRST)
+    for part, colour, symbol in zip(parts, cycle(palette.SERIES), cycle(_SYMBOLS)):
+        line = go.Scatter(
+            x=[step[along] for step in steps_by_part[part]],
+            y=[step[measure] for step in steps_by_part[part]],
+            name=PARTS[part],
+            mode="lines+markers",
+            line={"color": colour, "width": 3.5 if part == "score" else 1.5},
+            marker={"symbol": symbol, "size": 7},
+            hovertemplate="%{y:.3f}",
+            visible=True if part in _SHOWN_AT_FIRST else "legendonly",
+            zorder=int(part == "score"),
+        )
+        figure.add_trace(line, row=1, col=1)
     cases = pd.DataFrame(steps_by_part["score"])
     bars = go.Bar(
         x=cases[along],

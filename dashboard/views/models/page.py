@@ -9,13 +9,10 @@ from dashboard.components.jobs import job_button, job_panel
 from dashboard.components.messages import (
     empty_state,
     link_to_training,
-    nothing_here,
     page_header,
     require_run,
     require_training,
 )
-from dashboard.components.review import account_columns, review_table
-from dashboard.components.tables import score_column
 from dashboard.components.text import plain
 from dashboard.links import link
 from dashboard.state import current_kind, current_workspace
@@ -27,11 +24,6 @@ from engine.ranking import stored_evaluation
 from engine.store import Run
 from engine.wording import counted, utc
 
-CHANGES = {
-    "new": f"New flagged {current_kind().nouns}",
-    "risen": f"Risen {current_kind().nouns}",
-    "dropped": "Dropped flags",
-}
 KNOWING = {"then": "What was known then", "now": "With hindsight"}
 
 
@@ -135,25 +127,6 @@ def retraining(evaluation: dict[str, Any]) -> None:
         measures_table(forward["table"])
 
 
-def changes(run: Run) -> None:
-    if run.summary["kind"] != "score" and "retrained" not in run.summary:
-        with empty_state("No new data scored", "Add data and apply the saved models to see what changed."):
-            link_to_training("Apply saved models")
-        return
-    changed = run.table("changes").to_pandas()
-    change = choice("Change", CHANGES, key="change")
-    changed = changed[changed.change == change]
-    if changed.empty:
-        nothing_here(f"No {CHANGES[change].lower()}", "Compared with the run before this one.")
-        return
-    st.caption("Compared with the run before this one.")
-    columns = account_columns()
-    if change != "new":
-        columns = {"account": columns["account"], "previous_score": score_column("Score before")} | columns
-    details = changed.set_index("account")[["previous_score"]]
-    review_table(changed.account, key=f"changes-{run.id}-{change}", columns=columns, details=details)
-
-
 def how_it_was_made(run: Run) -> None:
     summary = run.summary
     weights, reading = st.columns(2)
@@ -175,7 +148,6 @@ sections = {
     "Forward in time": lambda: forward_in_time(trained, evaluation),
     "Retraining": lambda: retraining(evaluation),
     "Anomaly scores": lambda: anomaly_plot(trained),
-    "New and risen": lambda: changes(latest),
     "Papers": lambda: experiments(current_workspace()),
     "About this run": lambda: how_it_was_made(latest),
 }
