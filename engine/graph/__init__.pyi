@@ -1,5 +1,3 @@
-from .activity import ACTIVITY_COLUMNS as ACTIVITY_COLUMNS
-from .activity import Activity as Activity
 from .activity import Unit as Unit
 from .arrays import Arrays as Arrays
 from .arrays import BrowsedArrays as BrowsedArrays
@@ -9,15 +7,16 @@ from .exposure import Exposure as Exposure
 from .exposure import Known as Known
 from .features import BEHAVIOUR as BEHAVIOUR
 from .features import EXPOSURE as EXPOSURE
-from .features.behaviour import EMPTIED as EMPTIED
 from .features.catalogue import Feature as Feature
 from .graph import Graph as Graph
 from .growth import Growth as Growth
 from .links import Subjects as Subjects
+from .scale import from_signed_log as from_signed_log
+from .scale import signed_log as signed_log
 from .stages import Stages as Stages
+from .tallies import EMPTIED as EMPTIED
 from .tensors import PAPER_FEATURES as PAPER_FEATURES
 from .tensors import Snapshots as Snapshots
 from .tensors import Subgraphs as Subgraphs
-from .tensors import from_signed_log as from_signed_log
 from .transaction_graph import open_graph as open_graph
 from .views import Histories as Histories

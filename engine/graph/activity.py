@@ -1,14 +1,14 @@
 """The transfers that count as evidence about an account, with what each one meant at the time."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from engine.graph.segments import Distinct, Flags, Floats, Rows, Segments, compiled, only, ratio
+from engine.graph.kernels import Flags, Floats, Rows, kernel, rows_of
+from engine.graph.segments import Segments, only, places_in
+from engine.graph.stages import cached
 from engine.store import Kind, Ledger
 
 ACTIVITY_COLUMNS = [
@@ -26,6 +26,9 @@ MIN_PRICED_SHARE = 0.9
 _PRICED_ACCOUNTS = 2000  # the first by key, which is a fair sample
 # Token contracts can mint any amount, and float32 ends at 3e38.
 MAX_VALUE = 1e15
+_LEAST_POWER, _GREATEST_POWER = -30, 100  # of ten, in an amount whose digits are counted
+_TO_NINE_DIGITS = np.array([10.0 ** (8 - power) for power in range(_LEAST_POWER, _GREATEST_POWER + 1)])
+_TRAILING_ZEROS = sum((np.arange(10**5) % 10**zeros == 0).view(np.int8) for zeros in range(1, 6))
 
 
 @dataclass(frozen=True)
@@ -64,148 +67,102 @@ class Activity:
     """The evidence legs of the accounts `keys`, in time order. Arrays have one entry a leg."""
 
     def __init__(self, ledger: Ledger, keys: Rows, legs: pa.Table, unit: Unit) -> None:
-        self.ledger, self.unit = ledger, unit
-        self.legs = legs = legs.filter(is_evidence(legs))
-        self.accounts = Segments(np.append(np.searchsorted(legs["account"].to_numpy(), keys), len(legs)))
-        self.party_keys, self.party = np.unique(legs["counterparty"].to_numpy(), return_inverse=True)
-        self.outgoing: Flags = legs["outgoing"].to_numpy()
-        self.kind = legs["kind"].to_numpy()
-        self.time: Floats = legs["timestamp"].to_numpy().view(np.int64) / 1e6
-        self.amount: Floats = legs["amount"].to_numpy()
-        asset_keys = legs["asset"].to_numpy()
-        self.asset = ledger.asset_rows(asset_keys)
-        self.is_token: Flags = asset_keys != unit.asset
-        self.is_nft: Flags = ledger.assets.is_nft.to_numpy()[self.asset]
-        self.holders: Floats = (ledger.assets.senders + ledger.assets.receivers).to_numpy()[self.asset]
-        value = only(self.amount, ~self.is_token)
+        self.ledger, self.keys, assets = ledger, keys, ledger.assets
+        rows = np.flatnonzero(is_evidence(legs))
+        column = {name: legs[name].to_numpy().take(rows) for name in ACTIVITY_COLUMNS}
+        self.accounts = Segments(np.append(np.searchsorted(column["account"], keys), len(rows)))
+        self.party: Rows = column["counterparty"]
+        self.is_self: Flags = self.party == column["account"]
+        self.outgoing: Flags = column["outgoing"]
+        self.kind = column["kind"]
+        self.time: Floats = column["timestamp"].view(np.int64) / 1e6
+        self.age: Floats = self.time - self.accounts.repeat(self.accounts.first(self.time))
+        self.gap: Floats = self.accounts.steps(self.time)
+        self.opens_day: Flags = self.accounts.steps(np.floor(self.age / DAY)) != 0
+        """Whether a leg is the first of a day, counted from the account's first leg."""
+        self.links = self.accounts.distinct(self.party * 2 + self.outgoing)
+        """Legs grouped by counterparty and direction."""
+
+        self.asset: Rows = places_in(assets.index.to_numpy(), column["asset"])
+        """Its row in the ledger's assets."""
+        self.is_token: Flags = column["asset"] != unit.asset
+        self.is_nft: Flags = assets.is_nft.to_numpy().take(self.asset)
+        self.amount: Floats = column["amount"]
+        self.digits: Floats = _significant_digits(self.amount)
+        moved = only(self.amount, self.amount > 0)
+        value = only(moved, ~self.is_token)
         if unit.usd_price is not None:
-            usd = legs["value_usd"].to_numpy()
-            value = np.where(np.isnan(usd), value * unit.usd_price, usd)
-        self.value: Floats = only(np.minimum(value, MAX_VALUE), self.amount > 0)
+            value = _or_else(only(column["value_usd"], self.amount > 0), value * unit.usd_price)
+        self.value: Floats = np.minimum(value, MAX_VALUE)
         """In `unit`. NaN where the asset has no price or nothing moved."""
-        usual = ledger.assets.typical_amount.to_numpy()[self.asset]
-        relative = np.where(np.isnan(self.value), self.amount / usual, self.value / unit.typical)
-        self.weight: Floats = np.clip(only(relative, self.amount > 0), 1e-6, 1e6)
+        usual = assets.typical_amount.to_numpy().take(self.asset)
+        self.weight: Floats = _or_else(self.value / unit.typical, moved / usual).clip(1e-6, 1e6)
         """The amount over what is typical, which compares across assets. `size` is its log."""
         self.size: Floats = np.log(self.weight)
 
-    @cached_property
-    def other(self) -> Rows:
-        """The counterparty's row among all accounts. `party` numbers it among those met here."""
-        return self.ledger.rows(self.party_keys)[self.party]
-
-    @cached_property
-    def age(self) -> Floats:
-        return self.time - self.accounts.repeat(self.accounts.first(self.time))
-
-    @cached_property
-    def opens_day(self) -> Flags:
-        """Whether a leg is the first of a day, counted from the account's first leg."""
-        return self.accounts.steps(np.floor(self.age / DAY)) != 0
-
-    @cached_property
-    def gap(self) -> Floats:
-        return self.accounts.steps(self.time)
-
-    @cached_property
-    def links(self) -> Distinct:
-        """Legs grouped by counterparty and direction."""
-        return self.accounts.distinct(self.link_codes)
-
-    @cached_property
-    def link_codes(self) -> Rows:
-        return self.party * 2 + self.outgoing
-
-    @cached_property
-    def amount_codes(self) -> Rows:
-        return pd.factorize(self.amount)[0]
-
-    @cached_property
-    def digits(self) -> Floats:
-        """Significant digits of the amount, up to 9. People type short amounts; a sweep leaves a long one."""
-        return _significant_digits(np.array(self.amount))
-
-    @cached_property
-    def _flow(self) -> Floats:
-        return _follow_balance(self.accounts.bounds, self.time, self.value, np.array(self.outgoing))
-
-    @property
-    def balance(self) -> Floats:
+        flow = np.empty((4, len(rows)))
+        _follow_balance(
+            self.accounts.bounds, self.time, self.value, self.outgoing, np.empty((len(rows), 2)), flow
+        )
+        self.balance: Floats = flow[0]
         """After the leg. Money sent that was never seen arriving leaves it at zero."""
-        return self._flow[0]
-
-    @cached_property
-    def drained(self) -> Floats:
+        self.drained: Floats = flow[1]
         """The share of the balance that an outgoing leg took; above 1 if the history misses income."""
-        return only(np.minimum(ratio(self.value, self._flow[1] + self.value * 1e-3), 2), self.outgoing)
-
-    @property
-    def held(self) -> Floats:
-        """Seconds from the last receipt to an outgoing leg."""
-        return self._flow[2]
-
-    @property
-    def forwarded(self) -> Floats:
+        self.forwarded: Floats = flow[2:]
         """[2, legs]: what of a payment had arrived in the last ten minutes, and in the last day."""
-        return self._flow[3:]
 
-    def recent(self, seconds: float) -> Floats:
-        """How many of the account's legs fall in the `seconds` that end with each leg."""
-        return _count_recent(self.accounts.bounds, self.time, float(seconds))
+    @cached
+    def link_is_outgoing(self) -> Flags:
+        return self.outgoing.take(self.links.firsts)
+
+    @cached
+    def link_values(self) -> Floats:
+        return self.links.total(self.value)
+
+    @cached
+    def others(self) -> Rows:
+        """Each link's counterparty, as its row among all accounts."""
+        return places_in(self.ledger.keys, self.party.take(self.links.firsts))
 
 
-@compiled
+def _or_else(values: Floats, others: Floats) -> Floats:
+    return np.fmax(values, only(others, np.isnan(values)))
+
+
 def _significant_digits(amounts: Floats) -> Floats:
-    digits = np.empty(len(amounts))
-    for row in range(len(amounts)):
-        digits[row] = np.nan
-        if 1e-30 < amounts[row] < 1e100:
-            scale = 10.0 ** (8 - np.floor(np.log10(amounts[row])))
-            figures, count = int(amounts[row] * scale + 0.5), 9
-            while count > 1 and figures % 10 == 0:
-                figures, count = figures // 10, count - 1
-            digits[row] = count
-    return digits
+    """Up to 9. People type short amounts; a sweep leaves a long one."""
+    clipped = amounts.clip(10.0**_LEAST_POWER, 10.0**_GREATEST_POWER)
+    scale = _TO_NINE_DIGITS.take(np.floor(np.log10(clipped)).astype(int) - _LEAST_POWER, mode="clip")
+    figures = (clipped * scale + 0.5).astype(np.int32)
+    high = figures // 10**5
+    zeros = _TRAILING_ZEROS.take(figures - high * 10**5)
+    zeros += (zeros == 5) * _TRAILING_ZEROS.take(high)
+    return only(np.maximum(9 - zeros, 1), clipped == amounts)
 
 
-@compiled
-def _count_recent(bounds: Rows, time: Floats, seconds: float) -> Floats:
-    counts = np.empty(len(time))
-    for account in range(len(bounds) - 1):
-        oldest = bounds[account]
-        for row in range(bounds[account], bounds[account + 1]):
-            while time[oldest] < time[row] - seconds:
-                oldest += 1
-            counts[row] = row - oldest + 1
-    return counts
-
-
-@compiled
-def _follow_balance(bounds: Rows, time: Floats, value: Floats, outgoing: Flags) -> Floats:
+@kernel
+def _follow_balance(
+    bounds: Rows, times: Floats, values: Floats, outgoing: Flags, receipts: Floats, flow: Floats
+) -> None:
     """Spend each account's receipts newest first, so that an old balance cannot hide a quick pass-through."""
-    flow = np.empty((5, len(time)))
-    arrived, left = np.empty(len(time)), np.empty(len(time))
     for account in range(len(bounds) - 1):
-        balance, last_receipt, receipts = 0.0, np.nan, 0
-        for row in range(bounds[account], bounds[account + 1]):
-            flow[1, row], flow[2, row], flow[3, row], flow[4, row] = balance, np.nan, 0.0, 0.0
-            if not outgoing[row]:
-                last_receipt = time[row]
-                if value[row] > 0:
-                    balance += value[row]
-                    arrived[receipts], left[receipts] = time[row], value[row]
-                    receipts += 1
+        balance, unspent = 0.0, 0
+        for row in rows_of(bounds, account):
+            time, value, drained, in_minutes, in_day = times[row], values[row], np.nan, 0.0, 0.0
+            owed = value if value > 0 else 0.0
+            if outgoing[row]:
+                drained = value / (balance + value * 1e-3)
+                drained, balance = 2.0 if drained > 2 else drained, balance - owed if balance > owed else 0.0
+                while (owed > 0) & (unspent > 0):
+                    newest = np.uint64(unspent - 1)
+                    waited, left = time - receipts[newest, 0], receipts[newest, 1]
+                    spent = owed if owed < left else left
+                    in_minutes, in_day = (
+                        in_minutes + spent * (waited <= 10 * MINUTE),
+                        in_day + spent * (waited <= DAY),
+                    )
+                    receipts[newest, 1], owed, unspent = left - spent, owed - spent, unspent - (spent == left)
             else:
-                flow[2, row] = time[row] - last_receipt
-                owed = value[row] if value[row] > 0 else 0.0
-                balance = max(balance - owed, 0.0)
-                while owed > 0 and receipts:
-                    spent = min(owed, left[receipts - 1])
-                    waited = time[row] - arrived[receipts - 1]
-                    flow[3, row] += spent if waited <= 10 * MINUTE else 0.0
-                    flow[4, row] += spent if waited <= DAY else 0.0
-                    owed -= spent
-                    left[receipts - 1] -= spent
-                    receipts -= left[receipts - 1] <= 0
-            flow[0, row] = balance
-    return flow
+                receipts[unspent, 0], receipts[unspent, 1] = time, owed
+                balance, unspent = balance + owed, unspent + (owed > 0)
+            flow[0, row], flow[1, row], flow[2, row], flow[3, row] = balance, drained, in_minutes, in_day

@@ -1,22 +1,34 @@
 """Arrays on disk, mapped into memory, which threads and cluster workers fill and read alike."""
 
+import io
 import json
+import mmap
 import shutil
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
+from math import prod
 from pathlib import Path
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
+from numpy.lib import format as npy
 from numpy.typing import DTypeLike, NDArray
 
 from engine.store import reading
 
-_HELD: dict[Path, NDArray] = {}
+_HELD: dict[tuple[Path, str], NDArray] = {}
 # NumPy reads a header with `ast`, which is not safe across threads before Python 3.11.8.
 _PARSING = threading.Lock()
+
+
+class _Layout(NamedTuple):
+    shape: tuple[int, ...]
+    by_columns: bool
+    dtype: np.dtype
+    offset: int
 
 
 @dataclass(frozen=True)
@@ -26,18 +38,27 @@ class Arrays:
     folder: Path
 
     def __getitem__(self, name: str) -> NDArray:
-        held = _HELD.get(self._path(name))
-        return np.asarray(self._map(name)) if held is None else held
+        if (held := _HELD.get((self.folder, name))) is not None:
+            return held
+        path = self._path(name)
+        with reading(path), path.open("rb", buffering=0) as file:
+            shape, by_columns, dtype, offset = _layout(file)
+            # Copy-on-write, because torch and Numba want arrays that they could write to.
+            mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
+            return np.frombuffer(mapped, dtype, prod(shape), offset).reshape(
+                shape, order="F" if by_columns else "C"
+            )
 
     @contextmanager
     def holding(self, *names: str) -> Iterator[None]:
         """Keep arrays mapped through a pass that gathers from all over them, so each page faults once."""
-        _HELD.update({self._path(name): self[name] for name in names})
+        taken = {(self.folder, name): self[name] for name in names if (self.folder, name) not in _HELD}
+        _HELD.update(taken)
         try:
             yield
         finally:
-            for name in names:
-                del _HELD[self._path(name)]
+            for key in taken:
+                _HELD.pop(key, None)
 
     def __setitem__(self, name: str, array: NDArray) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -45,18 +66,25 @@ class Arrays:
 
     def allocate(self, name: str, shape: tuple[int, ...], dtype: DTypeLike) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
-        np.lib.format.open_memmap(self._path(name), "w+", dtype, tuple(map(int, shape)))
+        dtype, shape = np.dtype(dtype), tuple(map(int, shape))
+        with self._path(name).open("wb") as file:
+            npy.write_array_header_1_0(
+                file, {"descr": npy.dtype_to_descr(dtype), "fortran_order": False, "shape": shape}
+            )
+            file.truncate(file.tell() + prod(shape) * dtype.itemsize)
 
     def write(self, name: str, start: int, rows: NDArray) -> None:
         self.write_each(name, [(start, rows)])
 
     def write_each(self, name: str, runs: Iterable[tuple[int, NDArray]]) -> None:
         """Fill rows of an allocated array. A full disk raises here; through a mapping it would kill us."""
-        layout = self._map(name)
         with self._path(name).open("rb+") as file:
+            (_, *row), _, dtype, offset = _layout(file)
             for start, rows in runs:
-                file.seek(layout.offset + int(start) * layout.strides[0])
-                file.write(np.ascontiguousarray(rows, layout.dtype).reshape(-1).view(np.uint8).data)
+                if list(rows.shape[1:]) != row:
+                    raise ValueError(f"Rows of {name} have the shape {row}, not {list(rows.shape[1:])}.")
+                file.seek(offset + int(start) * prod(row) * dtype.itemsize)
+                file.write(np.ascontiguousarray(rows, dtype).reshape(-1).view(np.uint8).data)
 
     def columns(self, name: str) -> list[str]:
         with reading(self.folder / f"{name}.json"):
@@ -71,13 +99,22 @@ class Arrays:
     def discard(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
 
-    def _map(self, name: str) -> np.memmap:
-        with reading(self._path(name)), _PARSING:
-            # Copy-on-write, because torch and Numba want arrays that they could write to.
-            return np.load(str(self._path(name)), mmap_mode="c")
-
     def _path(self, name: str) -> Path:
         return self.folder / f"{name}.npy"
+
+
+def _layout(file: BinaryIO) -> _Layout:
+    start = file.read(npy.MAGIC_LEN + 2)
+    return _parsed(start + file.read(int.from_bytes(start[npy.MAGIC_LEN :], "little")))
+
+
+@lru_cache(maxsize=4096)
+def _parsed(header: bytes) -> _Layout:
+    """Parsing costs more than mapping."""
+    file = io.BytesIO(header)
+    npy.read_magic(file)
+    with _PARSING:
+        return _Layout(*npy.read_array_header_1_0(file), len(header))
 
 
 class BrowsedArrays(Arrays):

@@ -1,28 +1,28 @@
 """From a ledger to the arrays of a `Graph`: runs of accounts are described alone, and then joined."""
 
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import Executor
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from engine.graph.activity import ACTIVITY_COLUMNS, Activity, Unit
 from engine.graph.arrays import Arrays
 from engine.graph.clock import Clock
 from engine.graph.features.behaviour import BEHAVIOUR, measure_behaviour
 from engine.graph.features.counterparties import SHARED
+from engine.graph.kernels import Rows
 from engine.graph.links import SIDES, Links, find_links, seconds
-from engine.graph.segments import Rows, Segments
-from engine.graph.windows import SLICE_FAN_OUT, SLICES, Windows, placed
+from engine.graph.segments import Segments, or_zero
+from engine.graph.windows import EDGE_FEATURES, SLICE_FAN_OUT, SLICE_FEATURES, SLICES, slices_of, steps_of
 from engine.progress import Progress
-from engine.store import Ledger, partition_of
+from engine.store import Ledger, is_among
 from engine.workers import thread_count
 
-# Work on this many legs at a time stays in the processor's cache.
-_PIECE_LEGS = 300_000
-_KEPT = ("features", "shared", "began", "slices.spans", *SIDES)
-_SCRATCH = ("slices.nodes", "slices.lengths", "snapshots.accounts", "snapshots.features")
+# Work on this many legs at a time stays in the processor's cache. An account costs as much as a few legs.
+_PIECE_LEGS, _LEGS_AN_ACCOUNT = 300_000, 8
 
 
 class Plan(NamedTuple):
@@ -37,144 +37,158 @@ class Plan(NamedTuple):
     def behaviour(self) -> list[str]:
         return [name for name in self.features if name in BEHAVIOUR.features]
 
+    @property
+    def shared(self) -> list[str]:
+        return [name for name in self.behaviour if name in SHARED]
+
     def record(self, kept: Arrays, ledger: Ledger) -> None:
-        kept["services"] = np.isin(ledger.keys, self.services)
+        kept["services"] = is_among(ledger.keys, np.asarray(self.services, np.int64))
         kept.name_columns("features", self.behaviour)
-        kept.name_columns("shared", (name for name in self.behaviour if name in SHARED))
+        kept.name_columns("shared", self.shared)
 
 
-def describe_accounts(
-    activity: Activity, rows: Rows, plan: Plan
-) -> tuple[dict[str, np.ndarray], dict[str, Links]]:
+def describe_accounts(activity: Activity, plan: Plan) -> tuple[dict[str, NDArray], dict[str, Links]]:
     """What a run keeps of these accounts: arrays with a row for each, and their links."""
-    features = measure_behaviour(activity, plan.behaviour)
+    names = plan.behaviour
+    features = measure_behaviour(activity, names)
     arrays = {
         "features": features,
         "began": seconds(activity.accounts.first(activity.time)),
-        "shared": np.nan_to_num(features[:, [name in SHARED for name in plan.behaviour]], copy=False),
+        "shared": or_zero(features.take(list(map(names.index, plan.shared)), axis=1)),
     }
-    return arrays, find_links(activity, rows)
+    return arrays, find_links(activity)
+
+
+class _Piece(NamedTuple):
+    """What a run of accounts gave whose place is known only when all runs are described."""
+
+    rows: range
+    arrays: Arrays | dict[str, NDArray]
+    sections: dict[str, Rows]  # each array's, as bounds: one for each step, or a single one
+
+
+class _Folders(NamedTuple):
+    kept: Arrays
+    scratch: Arrays
+    passing: Arrays  # for what serves only the linking
+
+    def of(self, name: str) -> Arrays:
+        if name in ("slices.starts", "snapshots.degrees", "snapshots.others") or name.endswith(".sizes"):
+            return self.passing
+        return self.scratch if "." in name and name != "slices.spans" else self.kept
 
 
 def build_arrays(
     ledger: Ledger, kept: Arrays, scratch: Arrays, plan: Plan, pool: Executor, progress: Progress
 ) -> None:
-    pieces: list[Piece] = []
-    folder = scratch.inside("pieces")
-    described = pool.map(partial(_describe_partition, ledger, folder, plan), ledger.partitions)
-    for done, made in enumerate(described, 1):
-        pieces += made
-        progress("Measuring behaviour", 0.8 * done / len(ledger.partitions))
+    folders, runs, pieces = _Folders(kept, scratch, scratch.inside("pieces")), _runs(ledger), []
+    _allocate(folders, len(ledger.keys), plan)
+    for piece in pool.map(partial(_describe, ledger, folders, plan), runs):
+        pieces.append(piece)
+        progress("Measuring behaviour", 0.8 * len(pieces) / len(runs))
     pa.default_memory_pool().release_unused()
     progress("Linking accounts", 0.8)
-    _join(pieces, kept, scratch, folder, pool)
+    _join(pieces, folders, pool)
     plan.record(kept, ledger)
-    folder.discard()
+    folders.passing.discard()
 
 
-def _describe_partition(ledger: Ledger, folder: Arrays, plan: Plan, number: int) -> list["Piece"]:
-    legs = ledger.partition(number, ACTIVITY_COLUMNS).combine_chunks()
-    owners = legs["account"].to_numpy()
-    first, end = np.searchsorted(
-        partition_of(ledger.keys, ledger.manifest.partition_bits), [number, number + 1]
-    )
-    # A small workspace has one partition, and its pieces keep the other cores busy.
-    threads = max(thread_count() // len(ledger.partitions), 1)
-    size = len(legs) // max(len(legs) // _PIECE_LEGS + 1, threads) + 1
-    cuts = np.unique([first, *ledger.rows(owners[size::size]), end]).tolist()
-
-    def describe(start: int, stop: int) -> Piece:
-        keys = ledger.keys[start:stop]
-        low, high = np.searchsorted(owners, keys[0]), np.searchsorted(owners, keys[-1], "right")
-        activity = Activity(ledger, keys, legs.slice(low, high - low), plan.unit)
-        return Piece.describe(activity, start, plan, folder.inside(str(start)))
-
-    with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(describe, cuts[:-1], cuts[1:]))
+def _runs(ledger: Ledger) -> list[range]:
+    """Of about equal cost, and as many as keeps all threads busy to the end."""
+    costs = np.cumsum(leg_counts(ledger) + _LEGS_AN_ACCOUNT)
+    count = -(-costs[-1] // (_PIECE_LEGS * thread_count())) * thread_count()
+    cuts = np.unique([*np.searchsorted(costs, np.arange(count) * costs[-1] / count), len(costs)]).tolist()
+    return list(map(range, cuts[:-1], cuts[1:]))
 
 
-class Piece(NamedTuple):
-    """Its arrays are on disk. Those of snapshots have a section for each step, and the others one section."""
-
-    arrays: Arrays
-    first_row: int
-    sections: dict[str, Rows]  # each array's, as bounds
-
-    @classmethod
-    def describe(cls, activity: Activity, first_row: int, plan: Plan, arrays: Arrays) -> "Piece":
-        clock, sections = plan.clock, {}
-        measured, sides = describe_accounts(activity, first_row + np.arange(len(activity.accounts)), plan)
-
-        def put(name: str, rows: np.ndarray, bounds: Rows | None = None) -> None:
-            arrays[name], sections[name] = rows, np.array([0, len(rows)]) if bounds is None else bounds
-
-        for name, rows in measured.items():
-            put(name, rows)
-        for side, links in sides.items():
-            put(side, links.table)
-            put(f"{side}.sizes", links.accounts.sizes)
-        windows = Windows(activity, first_row)
-        slices, steps = windows.slices()._asdict(), windows.steps(clock)
-        arrays["slices.edges"], arrays["slices.targets"] = slices.pop("edges"), slices.pop("targets")
-        for name, rows in slices.items():
-            put(f"slices.{name}", rows)
-        node_bounds = np.searchsorted(steps.steps, np.arange(clock.steps + 1))
-        for name in ("accounts", "features", "degrees"):
-            put(f"snapshots.{name}", getattr(steps, name), node_bounds)
-        put("snapshots.others", steps.others, Segments.of_sizes(steps.degrees).bounds[node_bounds])
-        return cls(arrays, first_row, sections)
+def leg_counts(ledger: Ledger, rows: Rows | slice = slice(None)) -> Rows:
+    return ledger.accounts["sent"].to_numpy()[rows] + ledger.accounts["received"].to_numpy()[rows]
 
 
-def _join(pieces: list[Piece], kept: Arrays, scratch: Arrays, passing: Arrays, pool: Executor) -> None:
-    """Arrays that serve only the linking go to `passing`."""
-    homes = dict.fromkeys(pieces[0].sections, passing)
-    homes |= dict.fromkeys(_KEPT, kept) | dict.fromkeys(_SCRATCH, scratch)
+def _allocate(folders: _Folders, accounts: int, plan: Plan) -> None:
+    """The arrays in which every account has as many rows, so that each run can write its own at once."""
+    slices = accounts * SLICES
+    layouts: dict[str, tuple[tuple[int, ...], type]] = {
+        "features": ((accounts, len(plan.behaviour)), np.float32),
+        "shared": ((accounts, len(plan.shared)), np.float32),
+        "began": ((accounts,), np.uint32),
+        "senders.sizes": ((accounts,), np.int32),
+        "receivers.sizes": ((accounts,), np.int32),
+        "slices.lengths": ((accounts,), np.int8),
+        "slices.starts": ((accounts, SLICES - 1), np.uint32),
+        "slices.spans": ((slices, 3), np.float64),
+        "slices.nodes": ((slices, SLICE_FEATURES), np.float16),
+        "slices.edges": ((slices, SLICE_FAN_OUT, EDGE_FEATURES), np.float16),
+        "slices.neighbours": ((slices, SLICE_FAN_OUT), np.int32),
+    }
+    for name, (shape, dtype) in layouts.items():
+        folders.of(name).allocate(name, shape, dtype)
+
+
+def _describe(ledger: Ledger, folders: _Folders, plan: Plan, rows: range) -> _Piece:
+    keys = ledger.keys[rows.start : rows.stop]
+    activity = Activity(ledger, keys, ledger.legs(keys, ACTIVITY_COLUMNS), plan.unit)
+    placed, sides = describe_accounts(activity, plan)
+    placed |= {f"{side}.sizes": links.accounts.sizes for side, links in sides.items()}
+    placed |= {f"slices.{name}": array for name, array in slices_of(activity)._asdict().items()}
+    piece = _Piece(rows, folders.passing.inside(str(rows.start)) if len(ledger.partitions) > 1 else {}, {})
+    piece.arrays["targets"] = placed.pop("slices.targets")
+    for name, array in placed.items():
+        folders.of(name).write(name, rows.start * len(array) // len(rows), array)
+    del placed
+
+    for side, links in sides.items():
+        piece.arrays[side], piece.sections[side] = links.table, np.array([0, len(links.table)])
+    steps = steps_of(activity, rows.start, plan.clock)
+    for name in ("accounts", "features", "degrees", "others"):
+        piece.arrays[f"snapshots.{name}"] = getattr(steps, name)
+        piece.sections[f"snapshots.{name}"] = steps.bounds
+    piece.sections["snapshots.others"] = Segments.of_sizes(steps.degrees).bounds[steps.bounds]
+    return piece
+
+
+def _join(pieces: list[_Piece], folders: _Folders, pool: Executor) -> None:
+    kept, scratch, passing = folders
     bounds, starts = {}, {}
-    for name, home in homes.items():
+    for name in pieces[0].sections:
         sizes, like = np.diff([piece.sections[name] for piece in pieces]), pieces[0].arrays[name]
         bounds[name] = Segments.of_sizes(sizes.sum(axis=0)).bounds
         starts[name] = bounds[name][:-1] + sizes.cumsum(axis=0) - sizes
-        home.allocate(name, (bounds[name][-1], *like.shape[1:]), like.dtype)
-    own_starts = [{name: starts[name][number] for name in homes} for number in range(len(pieces))]
-    list(pool.map(partial(_place, homes), pieces, own_starts))
+        folders.of(name).allocate(name, (bounds[name][-1], *like.shape[1:]), like.dtype)
+    own_starts = [{name: each[number] for name, each in starts.items()} for number in range(len(pieces))]
+    with passing.holding("slices.starts"):
+        list(pool.map(partial(_place, folders), pieces, own_starts))
 
     nodes, edges = bounds["snapshots.accounts"], bounds["snapshots.others"]
+    scratch.allocate("snapshots.neighbours", (edges[-1],), np.int32)
+    pointing = partial(_point_at_nodes, folders, pieces[-1].rows.stop, nodes, edges)
+    pointed = pool.map(pointing, np.array_split(np.arange(len(nodes) - 1), min(len(pieces), len(nodes) - 1)))
     for side in SIDES:
         kept[f"{side}.bounds"] = Segments.of_sizes(passing[f"{side}.sizes"]).bounds
     scratch["snapshots.step_bounds"] = nodes
     scratch["snapshots.edge_bounds"] = Segments.of_sizes(passing["snapshots.degrees"]).bounds
-    scratch.allocate("snapshots.neighbours", (edges[-1],), np.int32)
-    places = bounds["slices.nodes"][-1], SLICE_FAN_OUT
-    scratch.allocate("slices.neighbours", places, np.int32)
-    scratch.allocate("slices.edges", (*places, pieces[0].arrays["slices.edges"].shape[1]), np.float16)
-    with passing.holding("slices.starts", "snapshots.others"), scratch.holding("snapshots.accounts"):
-        list(pool.map(partial(_point_at_slices, scratch, passing), pieces))
-        pointing = partial(_point_at_nodes, scratch, passing, len(kept["features"]), nodes, edges)
-        list(pool.map(pointing, range(len(nodes) - 1)))
+    list(pointed)
 
 
-def _place(homes: dict[str, Arrays], piece: Piece, starts: dict[str, Rows]) -> None:
-    for name, home in homes.items():
-        sections = np.split(piece.arrays[name], piece.sections[name][1:-1])
-        home.write_each(name, zip(starts[name], sections, strict=True))
-
-
-def _point_at_slices(scratch: Arrays, passing: Arrays, piece: Piece) -> None:
-    """An edge leads to the other account's slice that holds the same transfer."""
-    places, others, times = piece.arrays["slices.targets"]
-    begun = times >= passing["slices.starts"].take(others, axis=0).T
-    nodes, count = (others * SLICES + sum(begun)).astype(np.int32), piece.sections["slices.nodes"][-1]
-    for name, rows, blank in (("neighbours", nodes, -1), ("edges", piece.arrays["slices.edges"], 0)):
-        scratch.write(
-            f"slices.{name}", piece.first_row * SLICES, placed(rows, places, count * SLICE_FAN_OUT, blank)
+def _place(folders: _Folders, piece: _Piece, starts: dict[str, Rows]) -> None:
+    for name, bounds in piece.sections.items():
+        folders.of(name).write_each(
+            name, zip(starts[name], np.split(piece.arrays[name], bounds[1:-1]), strict=True)
         )
+    # An edge leads to the other account's slice that holds the same transfer.
+    places, others, times = piece.arrays["targets"]
+    begun = times >= folders.passing["slices.starts"].take(others, axis=0).T
+    neighbours = np.full((len(piece.rows) * SLICES, SLICE_FAN_OUT), -1, np.int32)
+    neighbours.put(places, others * SLICES + sum(begun))
+    folders.scratch.write("slices.neighbours", piece.rows.start * SLICES, neighbours)
 
 
-def _point_at_nodes(
-    scratch: Arrays, passing: Arrays, accounts: int, nodes: Rows, edges: Rows, step: int
-) -> None:
-    node_of = np.full(accounts, -1, np.int32)
-    start, end = nodes[step : step + 2]
-    node_of[scratch["snapshots.accounts"][start:end]] = np.arange(start, end)
-    others = passing["snapshots.others"][edges[step] : edges[step + 1]]
-    scratch.write("snapshots.neighbours", edges[step], node_of[others])
+def _point_at_nodes(folders: _Folders, accounts: int, nodes: Rows, edges: Rows, steps: Rows) -> None:
+    owners, others = folders.scratch["snapshots.accounts"], folders.passing["snapshots.others"]
+
+    def neighbours(step: int) -> tuple[int, NDArray[np.int32]]:
+        node_of = np.full(accounts, -1, np.int32)
+        node_of[owners[nodes[step] : nodes[step + 1]]] = np.arange(nodes[step], nodes[step + 1])
+        return edges[step], node_of.take(others[edges[step] : edges[step + 1]])
+
+    folders.scratch.write_each("snapshots.neighbours", map(neighbours, steps))

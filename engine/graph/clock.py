@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from engine.graph.activity import DAY, HOUR, MINUTE
-from engine.graph.segments import Floats, Rows
+from engine.graph.kernels import Floats, Rows
 from engine.store import Ledger
 
 MAX_STEPS = 32

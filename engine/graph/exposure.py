@@ -8,15 +8,15 @@ own. There is one prior for each group of folds, made without that group's label
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse
 from numpy.typing import NDArray
-from scipy.special import logit
 
 from engine.graph.arrays import Arrays
+from engine.graph.kernels import Floats, Rows, kernel, plain, within_kernels
 from engine.graph.links import SIDES, Links, Subjects, stored_links
-from engine.graph.segments import Floats
 from engine.graph.stages import Stages
 from engine.parties import GLIMPSED
 
@@ -33,7 +33,11 @@ class Known:
     @classmethod
     def count(cls, arrays: Arrays, labels: NDArray[np.int8], folds: NDArray, priors: Floats) -> "Known":
         """`arrays` are a graph's. `labels` is -1 where unknown, and `priors` is [accounts, groups]."""
-        arrays["labels"], arrays["folds"], arrays["priors"] = labels, folds.astype(np.int8), priors
+        arrays["labels"], arrays["folds"], arrays["priors"] = (
+            labels,
+            folds.astype(np.int8),
+            plain(priors, np.float32),
+        )
         count, known = len(labels), np.flatnonzero(labels >= 0)
         marks = np.c_[labels[known] == 1, labels[known] == 0, labels[known, None] - priors[known]]
         # A prior says little about an account that is only glimpsed, so peers are also counted without those.
@@ -67,57 +71,105 @@ class Known:
         """For making many rows of features, which gather from all over the arrays; see `Arrays.holding`."""
         parts = "", ".bounds", ".totals", ".slots", ".by_fold"
         sides = (side + part for side in SIDES for part in parts)
-        return self.arrays.holding("features", "shared", "coverage", "labels", "folds", "priors", *sides)
+        small = "began", "services", "coverage", "labels", "folds", "priors", "mean_priors"
+        return self.arrays.holding("shared", *small, *sides)
+
+
+class Beliefs(NamedTuple):
+    """Of every account."""
+
+    labels: NDArray[np.int8]
+    folds: NDArray[np.int8]
+    priors: NDArray[np.float32]
+    group: int  # whose prior is used
+
+
+@within_kernels
+def seen(beliefs: Beliefs, account: int, hidden: int) -> tuple[int, float]:
+    """Its label, unless its fold is among the bits of `hidden`, and its suspicion: that or else its prior."""
+    row = np.uint32(account)
+    label, prior = (
+        beliefs.labels[row] | -(hidden >> beliefs.folds[row] & 1),
+        beliefs.priors[row, beliefs.group],
+    )
+    return label, prior * (label < 0) + (label > 0)
 
 
 class Exposure(Stages):
     """Some accounts' surroundings, by one group's prior and without the labels of the `hidden` folds.
 
-    `hidden` must hold the accounts' own fold, or their labels would come back to them through peers.
+    Nor does an account see those of its own fold, or its label would come back to it through its peers.
     """
 
     def __init__(self, known: Known, subjects: Subjects, group: int, hidden: Sequence[int]) -> None:
-        self.known, self.subjects, self.group, self.hidden = known, subjects, group, hidden
-        self.labels, self.folds, self.prior = known.labels, known.folds, known.priors[:, group]
+        self.known, self.subjects = known, subjects
+        self.beliefs = Beliefs(known.labels, known.folds, known.priors, int(group))
+        self.folds = self.beliefs.folds.take(subjects.rows).astype(np.int64)
+        self.hidden: Rows = 1 << self.folds | sum(1 << int(fold) for fold in set(hidden))
+        """For each subject, a bit for each fold that it may not see."""
         self.peers = {side: Peers(self, side) for side in SIDES}
-
-    def seen(self, accounts: NDArray[np.integer]) -> tuple[NDArray[np.int8], Floats]:
-        """The labels that may be seen, and each account's suspicion: its label or else its prior."""
-        labels = self.labels[accounts]
-        for fold in self.hidden:
-            labels[self.folds[accounts] == fold] = -1
-        return labels, np.where(labels >= 0, labels, self.prior[accounts])
 
 
 class Peers:
     """One entry a link: the counterparty, and its peers, who deal with it in the same direction."""
 
     def __init__(self, exposure: Exposure, side: str) -> None:
-        arrays, group, rows = exposure.known.arrays, exposure.group, exposure.subjects.rows
-        links = exposure.subjects.links[side]
-        accounts, other = links.accounts, links.table["other"]
-        self.sum, self.mean, self.spread = accounts.sum, accounts.mean, accounts.spread
-        self.size, self.share = links.table["size"], links.table["share"]
-        self.labels, self.suspicion = exposure.seen(other)
-        self.is_fraud, self.surprise = self.labels == 1, self.suspicion - exposure.prior[other]
+        arrays, beliefs, rows = exposure.known.arrays, exposure.beliefs, exposure.subjects.rows
+        links, group = exposure.subjects.links[side], exposure.beliefs.group
+        accounts, found = links.accounts, np.empty((10, len(links.table)))
+        self.sum, self.mean, self.range = accounts.sum, accounts.mean, accounts.range
+        self.size, self.share = plain(links.table["size"]), plain(links.table["share"])
+        counted = (arrays[f"{side}.{name}"] for name in ("totals", "slots", "by_fold"))
+        _gather(links.others, accounts.repeat(exposure.hidden), beliefs, *counted, found)
+        self.labels, self.suspicion, self.surprise, self.fraud, self.normal = found[:5]
+        surprise, everyone, priors, whole, whole_priors = found[5:]
 
-        totals, slots, by_fold = (arrays[f"{side}.{name}"] for name in ("totals", "slots", "by_fold"))
-        visible = np.flatnonzero(~np.isin(np.arange(by_fold.shape[1]), exposure.hidden))
-        used, inverse = np.unique(slots[other], return_inverse=True)
-        counted = by_fold[np.ix_(used, visible, np.array([0, 1, 2 + group]))].sum(axis=1)[inverse]
-        self.fraud, self.normal, surprise = counted.T
         # A hub keeps only its largest links, so one that it had when young may not have been counted.
-        self.count, own_prior = np.maximum(totals[other, 0] - 1, 0), accounts.repeat(exposure.prior[rows])
-        self.odds = np.log((self.fraud + 0.5) / (self.normal + 0.5))
+        self.count, own_prior = np.maximum(everyone - 1, 0), accounts.repeat(beliefs.priors[rows, group])
+        self.is_fraud = self.labels == 1
+        self.odds = accounts.range(odds := np.log((self.fraud + 0.5) / (self.normal + 0.5)))
+        self.odds_by_value = odds * self.share
+        self.fraud_rate = accounts.range(self.fraud / (self.count + 2))
         self.unexpected = surprise / np.sqrt(self.count + 3)
-        self.crowding = (totals[other, 1 + group] - own_prior + surprise) / (self.count + 2)
+        self.crowding = (priors - own_prior + surprise) / (self.count + 2)
 
         is_whole = accounts.repeat(arrays["coverage"][rows] > GLIMPSED)
-        whole, priors = totals[other[:, None], totals.shape[1] // 2 + np.array([0, 1 + group])].T
-        whole, suspicion = np.maximum(whole - is_whole, 0), priors - is_whole * own_prior + surprise
+        whole, suspicion = np.maximum(whole - is_whole, 0), whole_priors - is_whole * own_prior + surprise
         usual = np.clip(float(arrays["mean_priors"][group]), *_LEAN_RANGE)
-        self.lean = logit(np.clip((suspicion + usual) / (whole + 1), *_LEAN_RANGE)) - logit(usual)
+        leaning = np.clip((suspicion + usual) / (whole + 1), *_LEAN_RANGE)
+        self.lean = np.log(leaning / (1 - leaning) * ((1 - usual) / usual))
         self.leans = whole > 0.5
+
+
+@kernel
+def _gather(
+    others: Rows,
+    hidden: Rows,
+    beliefs: Beliefs,
+    totals: Floats,
+    slots: NDArray[np.int32],
+    by_fold: Floats,
+    found: Floats,
+) -> None:
+    """What `Known.count` added up around each of the others. Hidden folds are left out, not taken away."""
+    group, whole = beliefs.group, totals.shape[1] >> 1
+    for link in range(len(others)):
+        other = np.uint64(others[link])
+        label, suspicion = seen(beliefs, other, hidden[link])
+        slot, fraud, normal, surprise = np.uint32(slots[other]), 0.0, 0.0, 0.0
+        for fold in range(by_fold.shape[1] * (slot > 0)):
+            is_seen = ~hidden[link] >> fold & 1
+            fraud += is_seen * by_fold[slot, fold, 0]
+            normal += is_seen * by_fold[slot, fold, 1]
+            surprise += is_seen * by_fold[slot, fold, 2 + group]
+        found[0, link], found[1, link], found[2, link] = (
+            label,
+            suspicion,
+            suspicion - beliefs.priors[other, group],
+        )
+        found[3, link], found[4, link], found[5, link] = fraud, normal, surprise
+        found[6, link], found[7, link] = totals[other, 0], totals[other, 1 + group]
+        found[8, link], found[9, link] = totals[other, whole], totals[other, whole + 1 + group]
 
 
 def _matrix(links: Links, count: int) -> scipy.sparse.csr_array:

@@ -16,9 +16,10 @@ from engine.graph.clock import Clock
 from engine.graph.features import BEHAVIOUR, COUNTERPARTIES, EXPOSURE
 from engine.graph.features.catalogue import Feature, Features
 from engine.graph.features.counterparties import Counterparties
+from engine.graph.kernels import Flags, Floats, Rows
 from engine.graph.links import Links, Subjects, stored_links
-from engine.graph.segments import Flags, Floats, Rows
-from engine.graph.tensors import Snapshots, Subgraphs, from_signed_log
+from engine.graph.scale import from_signed_log, transposed
+from engine.graph.tensors import Snapshots, Subgraphs
 from engine.parties import COLLECTED, GLIMPSED, coverage
 from engine.progress import Progress, silent
 from engine.store import Ledger
@@ -49,8 +50,9 @@ class Graph:
         return Clock.of(ledger, width)
 
     def build(self, ledger: Ledger, plan: Plan, pool: Executor, progress: Progress = silent) -> None:
+        covered = pool.submit(coverage, ledger)
         build_arrays(ledger, self.kept, self.scratch, plan, pool, progress)
-        self.kept["coverage"] = coverage(ledger)
+        self.kept["coverage"] = covered.result()
 
     def __len__(self) -> int:
         return len(self.features)
@@ -99,12 +101,14 @@ class Graph:
 
     def subjects(self, rows: Rows) -> Subjects:
         return Subjects(
-            rows, self.features[rows], {side: links.of(rows) for side, links in self.links.items()}
+            rows,
+            self.features.take(rows, axis=0),
+            {side: links.of(rows) for side, links in self.links.items()},
         )
 
     def table(self, subjects: Subjects, names: list[str], exposure: Features | None = None) -> pd.DataFrame:
         """The named features as columns. Without `exposure`, those that are made from labels are left out."""
-        columns = dict(zip(self.feature_names, subjects.features.T, strict=True))
+        columns = dict(zip(self.feature_names, transposed(subjects.features), strict=True))
         columns |= self._of_counterparties(subjects, names) | (exposure or {})
         names = [name for name in names if exposure or name in columns]
         values = np.array([columns[name] for name in names], np.float32).T

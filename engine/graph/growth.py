@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from engine.graph.activity import ACTIVITY_COLUMNS, Activity, is_evidence
 from engine.graph.arrays import Arrays
 from engine.graph.build import Plan, describe_accounts
+from engine.graph.kernels import Rows
 from engine.graph.links import SIDES, Links, stored_links
-from engine.graph.segments import Rows, Segments
+from engine.graph.segments import Segments
 from engine.graph.views import MAX_TRANSFERS
 from engine.parties import coverage, transfer_counts
 from engine.parties.batches import batches_of
@@ -56,7 +57,7 @@ class Growth:
 
         def describe(batch: Keys) -> tuple[dict[str, NDArray], dict[str, Links]]:
             activity = Activity(ledger, batch, ledger.legs(batch, ACTIVITY_COLUMNS), plan.unit)
-            return describe_accounts(activity, ledger.rows(batch), plan)
+            return describe_accounts(activity, plan)
 
         with workers() as threads:
             measured, links = zip(*threads.map(describe, batches_of(ledger, keys)), strict=True)

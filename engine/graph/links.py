@@ -8,7 +8,9 @@ from numpy.typing import NDArray
 
 from engine.graph.activity import Activity
 from engine.graph.arrays import Arrays
-from engine.graph.segments import Rows, Segments, ratio
+from engine.graph.kernels import Flags, Rows
+from engine.graph.segments import Segments, or_zero, ratio
+from engine.graph.stages import cached
 
 MAX_LINKS = 256
 LINK = np.dtype([("other", "i4"), ("transfers", "f4"), ("size", "f2"), ("share", "f2"), ("first", "u4")])
@@ -24,6 +26,15 @@ class Links:
 
     accounts: Segments
     table: NDArray[np.void]
+
+    @cached
+    def others(self) -> Rows:
+        return self.table["other"].astype(np.int64)
+
+    @property
+    def words(self) -> NDArray[np.int32]:
+        """The table as a kernel reads it. A link's first word is its other account."""
+        return self.table.view(np.int32).reshape(-1, LINK.itemsize // 4)
 
     def of(self, rows: Rows) -> "Links":
         accounts, kept = self.accounts.take(rows)
@@ -44,27 +55,29 @@ class Subjects(NamedTuple):
 
 
 def seconds(time: NDArray) -> NDArray[np.uint32]:
-    return np.clip(np.nan_to_num(time), 0, 2**32 - 1).astype(np.uint32)
+    return np.fmin(np.fmax(time, 0), 2**32 - 1).astype(np.uint32)
 
 
 def stored_links(arrays: Arrays) -> dict[str, Links]:
     return {side: Links(Segments(arrays[f"{side}.bounds"]), arrays[side]) for side in SIDES}
 
 
-def find_links(activity: Activity, own_rows: Rows) -> dict[str, Links]:
-    links = activity.links
-    other, outgoing = activity.other[links.firsts], activity.outgoing[links.firsts]
-    weight, transfers = links.total(activity.weight), links.total()
-    size = ratio(links.total(activity.size), links.total(~np.isnan(activity.size)))
-    is_other = other != own_rows[links.segments.owners]
+def find_links(activity: Activity) -> dict[str, Links]:
+    links, outgoing = activity.links, activity.link_is_outgoing
+    weight, is_other = links.total(activity.weight), ~activity.is_self[links.firsts]
+    size = ratio(links.total(activity.size), links.total(activity.amount > 0))
 
-    def of_side(wanted: NDArray[np.bool_]) -> Links:
+    def of_side(wanted: Flags) -> Links:
         accounts, rows = links.segments.where(wanted)
         moved = accounts.sum(weight[rows])
         accounts, heaviest = accounts.where(accounts.largest(weight[rows], MAX_LINKS))
         kept, table = rows[heaviest], np.empty(len(heaviest), LINK)
-        table["other"], table["transfers"], table["size"] = other[kept], transfers[kept], size[kept]
-        table["share"] = weight[kept] * accounts.repeat(np.nan_to_num(ratio(np.ones(1), moved)))
+        table["other"], table["transfers"], table["size"] = (
+            activity.others[kept],
+            links.counts[kept],
+            size[kept],
+        )
+        table["share"] = or_zero(ratio(weight[kept], accounts.repeat(moved)))
         table["first"] = seconds(activity.time[links.firsts[kept]])
         return Links(accounts, table)
 

@@ -1,18 +1,24 @@
 """Reductions over runs of consecutive rows, such as each account's transfers. NaN means "leave out"."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.floating]
-Flags = NDArray[np.bool_]
-Rows = NDArray[np.int64]
+from engine.graph.kernels import Flags, Floats, Rows, kernel, plain, rows_of, within_kernels
+from engine.graph.stages import cached
 
-compiled = numba.njit(cache=True, nogil=True)
+_LEAST_SLOTS = 4096
+_SCATTERING = np.uint64(0x9E3779B97F4A7C15)
+
+
+class Range(NamedTuple):
+    """NaN for a segment with no values."""
+
+    low: Floats
+    high: Floats
+    mean: Floats
 
 
 class Spread(NamedTuple):
@@ -22,6 +28,7 @@ class Spread(NamedTuple):
     high: Floats
     mean: Floats
     deviation: Floats
+    median: Floats
 
 
 @dataclass(frozen=True)
@@ -32,52 +39,62 @@ class Segments:
 
     @classmethod
     def of_sizes(cls, sizes: NDArray[np.integer]) -> "Segments":
-        return cls(np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)]))
+        bounds = np.zeros(len(sizes) + 1, np.int64)
+        np.cumsum(sizes, dtype=np.int64, out=bounds[1:])
+        return cls(bounds)
 
     def __len__(self) -> int:
         return len(self.bounds) - 1
 
-    @cached_property
+    @cached
     def sizes(self) -> Rows:
-        return np.diff(self.bounds)
+        return self.bounds[1:] - self.bounds[:-1]
 
-    @cached_property
+    @cached
     def owners(self) -> Rows:
-        return self.repeat(np.arange(len(self)))
+        return np.repeat(np.arange(len(self)), self.sizes)
 
-    @cached_property
+    @cached
     def positions(self) -> Rows:
         """Each row's place in its segment."""
-        return np.arange(self.bounds[-1]) - self.repeat(self.bounds[:-1])
+        return np.arange(self.bounds[-1]) - self.repeat(self.bounds)
 
     def repeat(self, values: NDArray) -> NDArray:
         """Give each row its segment's value."""
-        return np.repeat(values, self.sizes, axis=0)
+        return values.take(self.owners, axis=0)
 
     def where(self, kept: Flags) -> tuple["Segments", Rows]:
         """The same segments over the kept rows only, and those rows."""
-        return Segments.of_sizes(self.count(kept)), np.flatnonzero(kept)
+        rows, before = np.empty((2, len(kept) + 1), np.int64)
+        count = _where(plain(kept, bool), rows, before)
+        return Segments(before.take(self.bounds)), rows[:count]
 
     def take(self, chosen: NDArray[np.integer]) -> tuple["Segments", Rows]:
         """The chosen segments, and their rows."""
-        starts = self.bounds[chosen]
-        taken = Segments.of_sizes(self.bounds[chosen + 1] - starts)
-        return taken, taken.repeat(starts) + taken.positions
-
-    def sum(self, values: NDArray) -> Floats:
-        return _sums(self.bounds, _doubles(values), False)
+        starts = self.bounds.take(chosen)
+        taken = Segments.of_sizes(self.bounds.take(chosen + 1) - starts)
+        return taken, taken.repeat(starts - taken.bounds[:-1]) + np.arange(taken.bounds[-1])
 
     def count(self, kept: Flags) -> Rows:
-        return _counts(self.bounds, np.require(kept, bool, ["C", "W"]))
+        return self.where(kept)[0].sizes
 
-    def spread(self, values: NDArray) -> Spread:
-        return Spread(*_spreads(self.bounds, _doubles(values)))
+    def sum(self, values: NDArray) -> Floats:
+        sums = np.empty(len(self))
+        _sums(self.bounds, plain(values), sums)
+        return sums
 
     def mean(self, values: NDArray) -> Floats:
-        return _sums(self.bounds, _doubles(values), True)
+        return self.range(values).mean
 
-    def median(self, values: NDArray) -> Floats:
-        return _medians(self.bounds, _doubles(values))
+    def range(self, values: NDArray) -> Range:
+        found = np.empty((len(Range._fields), len(self)))
+        _ranges(self.bounds, plain(values), found)
+        return Range(*found)
+
+    def spread(self, values: NDArray) -> Spread:
+        found = np.full((len(Spread._fields), len(self)), np.nan)
+        _spreads(self.bounds, plain(values), np.empty(self._longest + 1), found)
+        return Spread(*found)
 
     def first(self, values: NDArray) -> Floats:
         return self._at(values, self.bounds[:-1])
@@ -86,207 +103,221 @@ class Segments:
         return self._at(values, self.bounds[1:] - 1)
 
     def _at(self, values: NDArray, rows: Rows) -> Floats:
-        if len(values) == 0:
-            return np.full(len(self), np.nan)
-        found = _doubles(values.take(rows, mode="clip"))
-        found[self._empty] = np.nan
-        return found
+        return values.take(rows, mode="clip") * self._unless_empty if len(values) else self._unless_empty
 
-    @cached_property
-    def _empty(self) -> Rows:
-        return np.flatnonzero(self.sizes == 0)
+    @cached
+    def _unless_empty(self) -> Floats:
+        return only(np.ones(len(self)), self.sizes > 0)
+
+    @cached
+    def _longest(self) -> int:
+        return int(self.sizes.max(initial=0))
 
     def steps(self, values: NDArray) -> Floats:
         """Each row's rise over the row before; NaN at the start of a segment."""
-        rises = np.diff(_doubles(values), prepend=np.nan)
-        rises[self.bounds[:-1][self.sizes > 0]] = np.nan
-        return rises
-
-    def running_sum(self, values: NDArray) -> Floats:
-        return _running_sums(self.bounds, _doubles(values))
+        rises = np.empty(len(values) + 1)
+        np.subtract(values[1:], values[:-1], out=rises[1:-1])
+        rises[self.bounds] = np.nan
+        return rises[:-1]
 
     def largest(self, weights: NDArray, count: int) -> Flags:
         """Mark each segment's `count` heaviest rows. Earlier rows win ties."""
-        return _largest(self.bounds, _doubles(weights), count)
+        chosen = ~np.isnan(weights)
+        _largest(self.bounds, plain(weights), count, np.empty(self._longest + 1), chosen)
+        return chosen
 
-    def distinct(self, codes: NDArray[np.integer]) -> "Distinct":
-        """Group each segment's rows by their code, a small non-negative integer."""
-        codes = codes.astype(np.int64, copy=False)
-        bounds, groups, firsts = _distinct(
-            self.bounds, codes, np.full(codes.max(initial=0) + 1, -1, np.int32)
+    def distinct(self, codes: NDArray) -> "Distinct":
+        """Group each segment's rows by their code: a 64-bit number of any kind."""
+        bounds, slots = np.empty_like(self.bounds), np.full(_LEAST_SLOTS + 3 * self._longest, -1, np.int32)
+        groups, firsts, met = np.empty((3, len(codes) + 1), np.int64)
+        counts = np.zeros(len(codes))
+        _distinct(
+            self.bounds, plain(codes.view(np.int64), np.int64), slots, met, bounds, groups, firsts, counts
         )
-        return Distinct(Segments(bounds), groups, firsts[: bounds[-1]])
+        return Distinct(Segments(bounds), groups[:-1], firsts[: bounds[-1]], counts[: bounds[-1]])
 
 
-@dataclass(frozen=True)
-class Distinct:
+class Distinct(NamedTuple):
     segments: Segments  # the same segments, over groups in order of first appearance
     groups: Rows  # each row's group
     firsts: Rows  # each group's first row
+    counts: Floats  # each group's number of rows
 
-    def total(self, values: NDArray | None = None) -> Floats:
-        """Each group's sum of `values`, or its number of rows."""
-        return totals(self.groups, np.ones(len(self.groups)) if values is None else values, len(self.firsts))
-
-    @property
-    def is_first(self) -> Flags:
-        return self.firsts[self.groups] == np.arange(len(self.groups))
-
-
-def totals(groups: Rows, values: NDArray, count: int) -> Floats:
-    """The sum of `values` in each of `count` groups, whose rows need not be consecutive."""
-    return _totals(groups, _doubles(values), count)
+    def total(self, values: NDArray) -> Floats:
+        sums = np.zeros(len(self.firsts))
+        _totals(self.groups, plain(values), sums)
+        return sums
 
 
 def ratio(part: NDArray, whole: NDArray) -> Floats:
-    return part / np.where(whole > 0, whole, np.nan)
+    return part / only(whole, whole > 0)
 
 
 def only(values: NDArray, kept: Flags) -> Floats:
-    return np.where(kept, values, np.nan)
+    """`np.where(kept, values, np.nan)`, which branches at each value."""
+    found = np.empty(len(kept))
+    _only(plain(values), plain(kept, bool), found)
+    return found
 
 
-def _doubles(values: NDArray) -> NDArray[np.float64]:
-    # One argument type for each kernel keeps the first start's compilation short.
-    doubles = np.ascontiguousarray(values, np.float64)
-    return doubles if doubles.flags.writeable else doubles.copy()
+def or_zero(values: NDArray) -> NDArray:
+    """`np.nan_to_num`, in a fraction of its time."""
+    return np.fmax(values, 0) + np.fmin(values, 0)
 
 
-@compiled
-def _rows(bounds: Rows, segment: int) -> range:
-    """Unsigned, which spares each lookup a test for a negative index."""
-    return range(np.uint64(bounds[segment]), np.uint64(bounds[segment + 1]))
+def places_in(ascending: Rows, keys: Rows) -> Rows:
+    """`np.searchsorted` for keys that are all there, which waits for memory at each step of each key."""
+    places = np.zeros(len(keys), np.int64)
+    known = ascending.view()
+    known.flags.writeable = False
+    _search(known, plain(keys, np.int64), places)
+    return places
 
 
-@compiled
-def _sums(bounds: Rows, values: Floats, as_means: bool) -> Floats:
-    sums = np.empty(len(bounds) - 1)
-    for segment in range(len(sums)):
-        total, count = 0.0, 0
-        for row in _rows(bounds, segment):
-            total += values[row] if values[row] == values[row] else 0.0
-            count += values[row] == values[row]
-        sums[segment] = (total / count if count else np.nan) if as_means else total
-    return sums
+@kernel
+def _only(values: Floats, kept: Flags, found: Floats) -> None:
+    for row in range(len(found)):
+        value = values[row]
+        found[row] = value if kept[row] else np.nan
 
 
-@compiled
-def _counts(bounds: Rows, kept: Flags) -> Rows:
-    counts = np.zeros(len(bounds) - 1, np.int64)
-    for segment in range(len(counts)):
-        for row in _rows(bounds, segment):
-            counts[segment] += kept[row]
-    return counts
-
-
-@compiled
-def _totals(groups: Rows, values: Floats, count: int) -> Floats:
-    sums = np.zeros(count)
-    for row in range(len(groups)):
-        sums[np.uint64(groups[row])] += values[row] if values[row] == values[row] else 0.0
-    return sums
-
-
-@compiled
-def _running_sums(bounds: Rows, values: Floats) -> Floats:
-    sums = np.empty(len(values))
-    for segment in range(len(bounds) - 1):
-        total = 0.0
-        for row in _rows(bounds, segment):
-            total += values[row] if values[row] == values[row] else 0.0
-            sums[row] = total
-    return sums
-
-
-@compiled
-def _spreads(bounds: Rows, values: Floats) -> Floats:
-    spreads = np.empty((4, len(bounds) - 1))
-    for segment in range(len(bounds) - 1):
-        count, low, high, total, squares = 0, np.inf, -np.inf, 0.0, 0.0
-        for row in _rows(bounds, segment):
-            count += values[row] == values[row]
-            low, high = values[row] if values[row] < low else low, values[row] if values[row] > high else high
-        for row in _rows(bounds, segment):
-            rise = values[row] - low if values[row] > low else 0.0
-            total, squares = total + rise, squares + rise * rise
-        if count == 0:
-            count, low, high, total = 1, np.nan, np.nan, np.nan
-        spreads[0, segment], spreads[1, segment], spreads[2, segment] = low, high, low + total / count
-        spreads[3, segment] = np.sqrt(abs(squares / count - (total / count) ** 2))
-    return spreads
-
-
-@compiled
-def _present(bounds: Rows, segment: int, values: Floats, into: Floats) -> int:
-    count = 0
-    for row in _rows(bounds, segment):
-        into[np.uint64(count)] = values[row]
-        count += values[row] == values[row]
+@kernel
+def _where(kept: Flags, rows: Rows, before: Rows) -> int:
+    count = before[0] = 0
+    for row in range(len(kept)):
+        rows[np.uint64(count)] = row
+        before[row + 1] = count = count + kept[row]
     return count
 
 
-@compiled
+@kernel
+def _search(ascending: Rows, keys: Rows, places: Rows) -> None:
+    left = len(ascending)
+    while left > 1:
+        half = left >> 1
+        for row in range(len(keys)):
+            places[row] += half * (ascending[np.uint64(places[row] + half)] <= keys[row])
+        left -= half
+
+
+@kernel
+def _totals(groups: Rows, values: Floats, sums: Floats) -> None:
+    for row in range(len(groups)):
+        value = values[row]
+        sums[np.uint64(groups[row])] += value if value == value else 0.0
+
+
+@kernel
+def _sums(bounds: Rows, values: Floats, sums: Floats) -> None:
+    for segment in range(len(sums)):
+        total = 0.0
+        for row in rows_of(bounds, segment):
+            value = values[row]
+            total += value if value == value else 0.0
+        sums[segment] = total
+
+
+@kernel
+def _ranges(bounds: Rows, values: Floats, found: Floats) -> None:
+    for segment in range(len(bounds) - 1):
+        low, high, total, count = np.inf, -np.inf, 0.0, 0
+        for row in rows_of(bounds, segment):
+            value = values[row]
+            low, high = value if value < low else low, value if value > high else high
+            total, count = total + (value if value == value else 0.0), count + (value == value)
+        present = count / count  # or NaN
+        found[0, segment], found[1, segment], found[2, segment] = low * present, high * present, total / count
+
+
+@within_kernels
+def _present(bounds: Rows, segment: int, values: Floats, into: Floats) -> int:
+    count = 0
+    for row in rows_of(bounds, segment):
+        into[np.uint64(count)] = value = values[row]
+        count += value == value
+    return count
+
+
+@within_kernels
 def _select(values: Floats, count: int, place: int) -> float:
     """The value that sorting would put at `place`, which spoils `values`. No branch hangs on one value."""
     while True:
         pivot, below, above, kept = values[place], 0, 0, 0
         for row in range(count):
-            below, above = below + (values[row] < pivot), above + (values[row] > pivot)
+            value = values[row]
+            below, above = below + (value < pivot), above + (value > pivot)
         if below <= place < count - above:
             return pivot
         sign = 1.0 if place < below else -1.0
         for row in range(count):
-            value = values[row]
-            values[np.uint64(kept)] = value
+            values[np.uint64(kept)] = value = values[row]
             kept += sign * value < sign * pivot
         count, place = kept, place if place < below else place - (count - above)
 
 
-@compiled
-def _medians(bounds: Rows, values: Floats) -> Floats:
-    medians, scratch = np.empty(len(bounds) - 1), np.empty(len(values))
-    for segment in range(len(medians)):
-        count = _present(bounds, segment, values, scratch)
-        upper = _select(scratch, count, count // 2) if count else np.nan
-        below, lower = 0, -np.inf
-        for row in _rows(bounds, segment):
-            below += values[row] < upper
-            lower = max(lower, values[row] if values[row] < upper else -np.inf)
-        medians[segment] = (upper + lower) / 2 if 2 * below == count else upper
-    return medians
+@kernel
+def _spreads(bounds: Rows, values: Floats, present: Floats, found: Floats) -> None:
+    for segment in range(len(bounds) - 1):
+        count = _present(bounds, segment, values, present)
+        if count == 0:
+            continue
+        low = high = first = present[0]
+        total = squares = 0.0
+        for row in range(1, count):
+            value = present[row]
+            low, high = value if value < low else low, value if value > high else high
+            total, squares = total + (value - first), squares + (value - first) * (value - first)
+        rise, median = total / count, (low + high) / 2
+        if count > 2:
+            median, lower, below = _select(present, count, count >> 1), low, 0
+            if count & 1 == 0:
+                for row in rows_of(bounds, segment):
+                    value = values[row]
+                    below, value = below + (value < median), value if value < median else low
+                    lower = value if value > lower else lower
+            median = (median + lower) / 2 if 2 * below == count else median
+        found[0, segment], found[1, segment], found[2, segment] = low, high, first + rise
+        found[3, segment], found[4, segment] = np.sqrt(abs(squares / count - rise * rise)), median
 
 
-@compiled
-def _largest(bounds: Rows, weights: Floats, wanted: int) -> Flags:
-    chosen, scratch = weights == weights, np.empty(len(weights))
+@kernel
+def _largest(bounds: Rows, weights: Floats, wanted: int, scratch: Floats, chosen: Flags) -> None:
     for segment in range(len(bounds) - 1):
         is_long = bounds[segment + 1] - bounds[segment] > wanted
         count = _present(bounds, segment, weights, scratch) if is_long else 0
-        if count <= wanted:
-            continue
-        cut, room = _select(scratch, count, count - wanted) if wanted else np.inf, wanted
-        for row in _rows(bounds, segment):
-            chosen[row] = weights[row] > cut
-            room -= chosen[row]
-        for row in _rows(bounds, segment):
-            if room > 0 and weights[row] == cut:
-                chosen[row] = True
-                room -= 1
-    return chosen
+        if count > wanted:
+            cut, room = _select(scratch, count, count - wanted), wanted
+            for row in rows_of(bounds, segment):
+                room -= weights[row] > cut
+            for row in rows_of(bounds, segment):
+                weight = weights[row]
+                room -= weight == cut
+                chosen[row] = (weight > cut) | ((weight == cut) & (room >= 0))
 
 
-@compiled
-def _distinct(bounds: Rows, codes: Rows, latest: NDArray[np.int32]) -> tuple[Rows, Rows, Rows]:
-    group_bounds = np.empty(len(bounds), np.int64)
-    groups, firsts = np.empty(len(codes), np.int64), np.empty(len(codes), np.int64)
-    count = 0
+@kernel
+def _distinct(
+    bounds: Rows,
+    codes: Rows,
+    slots: NDArray[np.int32],
+    met: Rows,
+    group_bounds: Rows,
+    groups: Rows,
+    firsts: Rows,
+    counts: Floats,
+) -> None:
+    """`slots` is a hash table of groups. Those of earlier segments count as free, so it is never cleared."""
+    count = group_bounds[0] = 0
     for segment in range(len(bounds) - 1):
-        group_bounds[segment] = count
-        for row in _rows(bounds, segment):
-            code = np.uint64(codes[row])
-            is_new = latest[code] < group_bounds[segment]
-            groups[row] = latest[code] = count if is_new else latest[code]
-            firsts[count] = row
+        begun, size = count, np.uint64(_LEAST_SLOTS + 2 * (bounds[segment + 1] - bounds[segment]))
+        for row in rows_of(bounds, segment):
+            met[np.uint64(count)] = code = codes[row]
+            slot = ((np.uint64(code) * _SCATTERING) >> np.uint64(32)) * size >> np.uint64(32)
+            while (slots[slot] >= begun) & (met[slots[slot]] != code):
+                slot += np.uint64(1)
+            is_new = slots[slot] < begun
+            groups[row] = slots[slot] = group = slots[slot] + is_new * (count - slots[slot])
+            firsts[np.uint64(count)] = row
+            counts[np.uint64(group)] += 1
             count += is_new
-    group_bounds[-1] = count
-    return group_bounds, groups, firsts
+        group_bounds[segment + 1] = count

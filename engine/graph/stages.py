@@ -1,7 +1,7 @@
 """Work that several steps need, done when the first one asks for it."""
 
 from collections.abc import Callable
-from typing import Self, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 Result = TypeVar("Result")
 
@@ -13,3 +13,15 @@ class Stages:
         if stage not in results:
             results[stage] = stage(self)
         return results[stage]
+
+
+class cached(Generic[Result]):
+    """`cached_property`, which before Python 3.12 lets only one thread at a time work for any instance."""
+
+    def __init__(self, method: Callable[[Any], Result]) -> None:
+        self.method, self.__doc__ = method, method.__doc__
+
+    def __get__(self, instance: Any, owner: type | None = None) -> Result:
+        if instance is None:
+            raise AttributeError(self.method.__name__)
+        return vars(instance).setdefault(self.method.__name__, self.method(instance))

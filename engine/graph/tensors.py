@@ -59,18 +59,3 @@ class Snapshots(NamedTuple):
 
     def step_of(self, nodes: NDArray[np.integer]) -> NDArray[np.int64]:
         return np.searchsorted(self.step_bounds, nodes, "right") - 1
-
-
-def signed_log(values: NDArray[np.floating]) -> NDArray[np.floating]:
-    """The scale on which features are stored, since amounts and durations span many orders of magnitude."""
-    sizes = np.abs(values)
-    raised = sizes + 1
-    # `log1p` by way of `log`, which NumPy vectorises: what adding 1 rounded away is added back.
-    sizes -= raised - 1
-    sizes /= raised
-    sizes += np.log(raised, out=raised)
-    return np.copysign(sizes, values, out=sizes)
-
-
-def from_signed_log(values: NDArray[np.floating]) -> NDArray[np.floating]:
-    return np.copysign(np.expm1(np.abs(values)), values)

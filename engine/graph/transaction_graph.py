@@ -15,9 +15,11 @@ from engine.graph.clock import Clock, GivenSteps
 from engine.graph.features import EXPOSURE
 from engine.graph.features.catalogue import Feature, Features
 from engine.graph.graph import Graph
+from engine.graph.kernels import Floats
 from engine.graph.links import LINK, SIDES, Subjects
-from engine.graph.segments import Floats, Segments
-from engine.graph.tensors import PAPER_FEATURES, signed_log
+from engine.graph.scale import signed_log
+from engine.graph.segments import Segments
+from engine.graph.tensors import PAPER_FEATURES
 from engine.graph.windows import SLICE_FAN_OUT
 from engine.progress import Progress, silent
 from engine.store import STEP_SECONDS, Ledger

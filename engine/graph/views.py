@@ -6,8 +6,9 @@ import pyarrow as pa
 from engine.graph.activity import ACTIVITY_COLUMNS, Activity, Unit
 from engine.graph.features.behaviour import measure_behaviour
 from engine.graph.graph import Graph
+from engine.graph.kernels import Rows
 from engine.graph.links import Subjects, find_links
-from engine.graph.segments import Rows, Segments
+from engine.graph.segments import Segments
 from engine.store import Ledger, find
 
 # A busier counterparty looks much the same without one account's later transfers.
@@ -52,7 +53,7 @@ class Histories:
         """Those that still have transfers that count as evidence."""
         activity = Activity(self.ledger, self.ledger.keys[self.rows], legs, self.unit)
         features = measure_behaviour(activity, self.graph.feature_names)
-        everyone = Subjects(self.rows, features, find_links(activity, self.rows))
+        everyone = Subjects(self.rows, features, find_links(activity))
         return everyone.of(np.flatnonzero(activity.accounts.sizes))
 
     def _transfers(self, rows: Rows) -> Rows:

@@ -5,6 +5,7 @@ import pytest
 
 from engine.graph import (
     EXPOSURE,
+    Arrays,
     Clock,
     Exposure,
     Graph,
@@ -146,6 +147,50 @@ def test_exposure_never_sees_a_hidden_folds_labels(tmp_path, seed):
     seen, others = features(labels), random.permutation(labels)
     np.testing.assert_array_equal(features(np.where(np.isin(folds, [1, 2]), others, labels)), seen)
     assert not np.array_equal(features(np.where(folds == 0, others, labels)), seen, equal_nan=True)
+
+
+def test_accounts_of_several_folds_are_exposed_together_as_they_are_apart(tmp_path):
+    graph, random = graph_of(tmp_path, economy(4))[0], np.random.default_rng(4)
+    folds, priors = np.arange(len(graph)) % 4, random.random((len(graph), 2), np.float32)
+    known = Known.count(graph.kept, random.integers(-1, 2, len(graph)).astype(np.int8), folds, priors)
+
+    def exposed(rows, hidden):
+        exposure = Exposure(known, graph.subjects(rows), 1, hidden)
+        return np.array(list(EXPOSURE.measure(exposure, EXPOSURE.features).values())).T
+
+    together = exposed(np.arange(len(graph)), [2])
+    for fold in range(4):
+        np.testing.assert_array_equal(
+            together[folds == fold], exposed(np.flatnonzero(folds == fold), [2, fold])
+        )
+
+
+def test_rings_weigh_each_cycle_by_its_other_members_suspicion(tmp_path):
+    ring = [transfer(f"r{n}", f"r{(n + 1) % size}", 5, n) for size in (3, 5) for n in range(size)]
+    graph, row = graph_of(tmp_path, ring)
+    priors, rows = np.zeros((5, 1), np.float32), np.array([row(f"r{n}") for n in range(5)])
+    priors[rows, 0] = 0.9, 0.5, 0.4, 0.3, 0.2
+    known = Known.count(graph.kept, np.full(5, -1, np.int8), np.zeros(5, int), priors)
+    names = [f"ring.of_{size}" for size in ("two", "three", "four", "five")]
+    found = EXPOSURE.measure(Exposure(known, graph.subjects(rows[:1]), 0, []), names)
+    assert np.ravel(list(found.values())) == pytest.approx([0, 0.5 * 0.4, 0, 0.5 * 0.4 * 0.3 * 0.2])
+
+
+def test_digits_are_those_that_a_person_would_type(tmp_path):
+    amounts = {100: 1, 0.25: 2, 1234.5: 5, 100000.1: 7, 1 / 3: 9, 999.9999999999: 1, 1.05e12: 3}
+    graph, row = graph_of(tmp_path, [transfer(f"a{n}", "b", amount, n) for n, amount in enumerate(amounts)])
+    found = graph.feature("out_first_digits")[[row(f"a{n}") for n in range(len(amounts))]]
+    assert found == pytest.approx(list(amounts.values()))
+
+
+def test_arrays_stay_held_until_the_outermost_pass_ends(tmp_path):
+    arrays = Arrays(tmp_path)
+    arrays["a"] = np.asfortranarray(np.arange(6).reshape(2, 3))
+    with arrays.holding("a"):
+        with arrays.holding("a"):
+            held = arrays["a"]
+        assert arrays["a"] is held
+    assert arrays["a"] is not held and arrays["a"].tolist() == [[0, 1, 2], [3, 4, 5]]
 
 
 @pytest.mark.parametrize("year", [1970, 2099])

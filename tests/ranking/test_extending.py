@@ -32,7 +32,7 @@ def test_a_feature_takes_one_declaration_and_a_part_one_class_and_one_line(own_c
     fraud, before = economy[1].index[economy[1] == 1], own_copy.latest_run()
 
     def tell_tale(behaviour):
-        return behaviour.accounts.first(np.isin(behaviour.legs.legs["account"], keys_of(fraud)) * 7.0)
+        return np.isin(behaviour.legs.keys, keys_of(fraud)) * 7.0
 
     class Busy(Part):
         name, title, usual_weight = "busy", "Busyness", 0.1

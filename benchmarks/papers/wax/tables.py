@@ -13,8 +13,7 @@ from benchmarks.papers.wax.baselines import fit_static, static_graph
 from benchmarks.papers.wax.trials import Folds, forest_on
 from benchmarks.papers.wax.walks import node2vec, undirected, walked_subset
 from engine.detectors import AnomalyModels, BoostedTrees, ContrastiveSettings, Examples, Forest, TreeSettings
-from engine.graph import PAPER_FEATURES, from_signed_log
-from engine.graph.tensors import signed_log
+from engine.graph import PAPER_FEATURES, from_signed_log, signed_log
 from engine.ranking.pipeline import Dataset
 
 NINE, PAPER = "Features only: the paper's nine", "Proposed, as in the paper"

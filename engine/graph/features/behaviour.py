@@ -5,42 +5,51 @@ from numpy.typing import NDArray
 
 from engine.graph.activity import Activity
 from engine.graph.features.catalogue import Family, Features
-from engine.graph.segments import Distinct, Floats, only
-from engine.graph.tensors import signed_log
-
-ROUND_DIGITS = 2
-EMPTIED = 0.9
+from engine.graph.kernels import Floats
+from engine.graph.scale import logged, transposed
+from engine.graph.segments import Segments, only, ratio
+from engine.graph.tallies import Habits, Tally, habits, tally
 
 
 class Legs:
     """The legs that accounts received, or those that they sent."""
 
-    def __init__(self, activity: Activity, outgoing: bool) -> None:
-        accounts, rows = activity.accounts.where(activity.outgoing == outgoing)
-        self.activity, self.accounts, self.rows = activity, accounts, rows
-        self.value, self.size, self.time = activity.value[rows], activity.size[rows], activity.time[rows]
-        self.is_token, self.digits = activity.is_token[rows], activity.digits[rows]
-        self.count, self.total = accounts.sizes, accounts.sum(self.value)
-        self.usual = accounts.median(self.size)
-        self.values, self.sizes = accounts.spread(self.value), accounts.spread(self.size)
-        self.parties = accounts.distinct(activity.party[rows])
-        self.amounts = accounts.distinct(activity.amount_codes[rows])
-        self.gaps = accounts.steps(self.time)
+    def __init__(self, activity: Activity, sums: Tally, usual: Habits, outgoing: bool) -> None:
+        (accounts, rows), side = activity.accounts.where(activity.outgoing == outgoing), int(outgoing)
+        self.activity, self.accounts, self.rows, self.count = activity, accounts, rows, accounts.sizes
+        self.sums, self.habits = (
+            Tally(*(each[side] for each in sums)),
+            Habits(*(each[side] for each in usual)),
+        )
+        self.value, self.age, self.digits = (
+            each.take(rows) for each in (activity.value, activity.age, activity.digits)
+        )
+        self.values, self.sizes = accounts.spread(self.value), accounts.spread(activity.size.take(rows))
+        self.gaps = accounts.spread(accounts.steps(activity.time.take(rows)))
+        self.amounts = accounts.distinct(activity.amount.take(rows))
+        self.parties, self.links = activity.links.segments.where(activity.link_is_outgoing == outgoing)
+        self.with_party = activity.links.counts.take(self.links)
+
+    def mean(self, totals: Floats) -> Floats:
+        return ratio(totals, self.sums.transfers)
 
 
 class Behaviour:
     """What the family's features share. `behaviour[name]` is another feature's values."""
 
     def __init__(self, activity: Activity) -> None:
-        self.legs, self.accounts, self.is_out = activity, activity.accounts, activity.outgoing
-        self.sides = {"in": Legs(activity, False), "out": Legs(activity, True)}
+        self.legs, self.accounts, self.count = activity, activity.accounts, activity.accounts.sizes
+        self.sums, (self.habits, self.peaks) = Tally(*tally(activity, self.accounts)), habits(activity)
+        self.received, self.sent = (Legs(activity, self.sums, self.habits, side) for side in (False, True))
         self.gaps = self.accounts.spread(activity.gap)
-        self.sends = self.accounts.spread(only(activity.age, self.is_out))
-        self.receipts = self.accounts.spread(only(activity.age, ~self.is_out))
-        self.turns = self.accounts.steps(self.is_out)
-        self.held = only(activity.held, self.turns > 0)
-        self.send_positions = self.accounts.spread(only(self.accounts.positions, self.is_out))
+        turns, rows = self.accounts.where(activity.outgoing > np.roll(activity.outgoing, 1))
+        self.holds = turns.spread(activity.gap.take(rows))
+        """Seconds from a receipt to a payment that follows it."""
         self._measured: Features = {}
+
+    def mean(self, by_side: Floats) -> Floats:
+        """Over all of an account's legs, from the sums of each side."""
+        return ratio(by_side[0] + by_side[1], self.count)
 
     def __getitem__(self, name: str) -> Floats:
         if name not in self._measured:
@@ -51,13 +60,13 @@ class Behaviour:
 def measure_behaviour(activity: Activity, names: list[str]) -> NDArray[np.float32]:
     """[accounts, names], on the `signed_log` scale."""
     behaviour = Behaviour(activity)
-    return np.array([signed_log(behaviour[name].astype(np.float32)) for name in names]).T
+    return transposed(logged([behaviour[name] for name in names], len(activity.accounts)))
 
 
-def entropy(distinct: Distinct) -> Floats:
-    counts = distinct.total()
-    shares = counts / distinct.segments.repeat(distinct.segments.sum(counts))
-    return only(distinct.segments.sum(-shares * np.log2(shares)), distinct.segments.sizes > 0)
+def entropy(groups: Segments, counts: Floats, totals: NDArray) -> Floats:
+    """In bits, of how each account's `totals` fall into its groups."""
+    shares = counts / groups.repeat(totals)
+    return only(groups.sum(-shares * np.log2(shares)), totals > 0)
 
 
 BEHAVIOUR = Family[Behaviour](logged=True)

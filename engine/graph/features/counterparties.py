@@ -4,14 +4,14 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import scipy.sparse
 from numpy.typing import NDArray
 
 from engine.graph.arrays import Arrays
 from engine.graph.features.catalogue import Family
+from engine.graph.kernels import Floats, Rows, kernel, plain, rows_of
 from engine.graph.links import Subjects
+from engine.graph.scale import from_signed_log, signed_log, transposed
 from engine.graph.segments import only, ratio
-from engine.graph.tensors import from_signed_log, signed_log
 from engine.store import find
 
 SHARED = (
@@ -23,45 +23,59 @@ SHARED = (
     *("in_parties_per_transfer", "out_parties_per_transfer"),
 )
 """The features that an account shows to its neighbours, kept side by side for quick gathering."""
+_RANGED = ("parties", "lifespan")
 
 
 class Counterparties:
     """Some accounts' senders, or their receivers, in a graph's `arrays`."""
 
     def __init__(self, side: str, subjects: Subjects, arrays: Arrays) -> None:
-        self.accounts = accounts = subjects.links[side].accounts
-        table, names = subjects.links[side].table, arrays.columns("shared")
-        gathered = arrays["shared"].take(table["other"], axis=0)
+        links, names = subjects.links[side], arrays.columns("shared")
+        self.accounts, accounts, table, others = links.accounts, links.accounts, links.table, links.others
+        gathered = arrays["shared"].take(others, axis=0)
         if subjects.remeasured:
-            places = find(subjects.remeasured[0], table["other"].astype(np.int64))
+            places = find(subjects.remeasured[0], others)
             gathered[places >= 0] = subjects.remeasured[1][places[places >= 0]]
-        weights = (1 / accounts.repeat(accounts.sizes)).astype(np.float32)
-        averaging = scipy.sparse.csr_array(
-            (weights, np.arange(len(table)), accounts.bounds), (len(accounts), len(table))
+        means = np.zeros((len(accounts), len(names)), np.float32)
+        _means(accounts.bounds, gathered, means)
+        self.theirs, self.means = (
+            dict(zip(names, each, strict=True)) for each in (gathered.T, transposed(means))
         )
-        means = np.where(accounts.sizes[:, None] > 0, averaging @ gathered, np.nan)
-        self.theirs, self.means = (dict(zip(names, each.T, strict=True)) for each in (gathered, means))
+        self.is_service, self.share = arrays["services"].take(others), plain(table["share"])
         # The first funder says where an account came from; the largest receiver, where its money goes.
-        is_chief = accounts.positions == 0 if side == "senders" else accounts.largest(table["share"], 1)
+        is_chief = accounts.positions == 0 if side == "senders" else accounts.largest(self.share, 1)
         self.chiefs, self.chief_links = accounts.where(is_chief)
         ours, theirs = ("in", "out") if side == "senders" else ("out", "in")
         count, size, value, life = (
-            from_signed_log(self.theirs[name])
+            from_signed_log(self.theirs[name].copy())
             for name in (f"{theirs}_count", f"{theirs}_size", f"{theirs}_value", "lifespan")
         )
-        moved = from_signed_log(subjects.features[:, arrays.columns("features").index(f"{ours}_value")])
-        age = table["first"].astype(np.float64) - arrays["began"][table["other"]]
-        dealings = {
-            "size": table["size"],
-            "size_for_them": only(table["size"] - size, count > 0),
+        moved = from_signed_log(
+            subjects.features[:, arrays.columns("features").index(f"{ours}_value")].copy()
+        )
+        age, own_size = plain(table["first"]) - arrays["began"].take(others), plain(table["size"])
+        measures = {
+            "size": own_size,
+            "size_for_them": only(own_size - size, count > 0),
             "share_of_theirs": ratio(table["transfers"], count),
-            "value_of_theirs": np.minimum(ratio(table["share"] * accounts.repeat(moved), value), 1),
+            "value_of_theirs": np.minimum(ratio(self.share * accounts.repeat(moved), value), 1),
             "their_age": signed_log(age),
             "their_life_left": signed_log(np.maximum(life - age, 0)),
             "place_in_their_life": np.minimum(ratio(age, life), 1),
         }
-        self.dealings = {name: accounts.spread(values) for name, values in dealings.items()}
-        self.is_service, self.share = arrays["services"][table["other"]], table["share"]
+        measures |= {name: self.theirs[name] for name in _RANGED}
+        self.ranges = {name: accounts.range(values) for name, values in measures.items()}
+
+
+@kernel
+def _means(bounds: Rows, rows: Floats, means: Floats) -> None:
+    for segment in range(len(means)):
+        for row in rows_of(bounds, segment):
+            for column in range(rows.shape[1]):
+                means[segment, column] += rows[row, column]
+        count = np.float32(bounds[segment + 1] - bounds[segment])
+        for column in range(rows.shape[1]):
+            means[segment, column] /= count
 
 
 COUNTERPARTIES = Family[dict[str, Counterparties]]()
@@ -75,17 +89,17 @@ def _declare(side: str) -> None:
         add(f"{how}.{name}", lambda c: measure(c, name), f"behaviour of its {side}", logged=True)
 
     def of_dealings(name: str, topic: str, **more: Any) -> None:
-        add(f"low.{name}", lambda c: c.dealings[name].low, topic, **more)
-        add(f"high.{name}", lambda c: c.dealings[name].high, topic, **more)
-        add(f"usual.{name}", lambda c: c.dealings[name].mean, topic, **more)
+        add(f"low.{name}", lambda c: c.ranges[name].low, topic, **more)
+        add(f"high.{name}", lambda c: c.ranges[name].high, topic, **more)
+        add(f"usual.{name}", lambda c: c.ranges[name].mean, topic, **more)
 
     for name in SHARED:
         of_theirs("mean", name, lambda c, name: c.means[name])
     for name in ("in_count", "out_count", "in_parties", "out_parties", "lifespan", "out_size"):
         of_theirs("chief", name, lambda c, name: c.chiefs.first(c.theirs[name][c.chief_links]))
-    for name in ("parties", "lifespan"):
-        of_theirs("least", name, lambda c, name: c.accounts.spread(c.theirs[name]).low)
-        of_theirs("most", name, lambda c, name: c.accounts.spread(c.theirs[name]).high)
+    for name in _RANGED:
+        of_theirs("least", name, lambda c, name: c.ranges[name].low)
+        of_theirs("most", name, lambda c, name: c.ranges[name].high)
     of_dealings("size", f"amounts with its {side}")
     of_dealings("size_for_them", f"amounts with its {side}")
     of_dealings("share_of_theirs", side)

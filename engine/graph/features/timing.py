@@ -3,30 +3,40 @@
 import numpy as np
 
 from engine.graph.activity import DAY, HOUR
-from engine.graph.features.behaviour import BEHAVIOUR, entropy
-from engine.graph.segments import only, ratio
+from engine.graph.features.behaviour import BEHAVIOUR, Behaviour, entropy
+from engine.graph.kernels import Floats
+from engine.graph.segments import only, or_zero, ratio
+
+
+def _hour_entropy(behaviour: Behaviour) -> Floats:
+    time = behaviour.legs.time
+    hours = behaviour.accounts.distinct(np.floor(time / HOUR) - 24 * np.floor(time / DAY))
+    return entropy(hours.segments, hours.counts, behaviour.count)
+
 
 add = BEHAVIOUR.add
 add("lifespan", lambda b: b.accounts.last(b.legs.age), "lifespan")
-add("active_days", lambda b: only(b.accounts.sum(b.legs.opens_day), b["transfers"] > 0), "lifespan")
-add("transfers_per_day", lambda b: np.nan_to_num(b["transfers"] / b["active_days"]), "bursts")
+add("active_days", lambda b: only(b.sums.days.sum(axis=0), b.count > 0), "lifespan")
+add("transfers_per_day", lambda b: or_zero(b.count / b["active_days"]), "bursts")
 add("shortest_gap", lambda b: b.gaps.low, "bursts")
 add("longest_gap", lambda b: b.gaps.high, "lifespan")
 add("mean_gap", lambda b: b.gaps.mean, "bursts")
-add("median_gap", lambda b: b.accounts.median(b.legs.gap), "bursts")
+add("median_gap", lambda b: b.gaps.median, "bursts")
 add("burstiness", lambda b: ratio(b.gaps.deviation, b.gaps.mean), "bursts")
 add("longest_gap_share", lambda b: ratio(b.gaps.high, b["lifespan"]), "bursts")
-add("busiest_hour", lambda b: b.accounts.spread(b.legs.recent(HOUR)).high, "bursts")
+add("busiest_hour", lambda b: b.peaks.hour, "bursts")
+add("busiest_day_share", lambda b: ratio(b.peaks.day, b.count), "bursts")
+add("first_day_share", lambda b: b.mean(b.habits.first_day), "lifespan")
+add("first_week_share", lambda b: b.mean(b.habits.first_week), "lifespan")
+add("hour_entropy", _hour_entropy, "hours of activity")
+add("wait_to_first_send", lambda b: b.sent.accounts.first(b.sent.age), "holding time")
 add(
-    "busiest_day_share", lambda b: ratio(b.accounts.spread(b.legs.recent(DAY)).high, b["transfers"]), "bursts"
+    "last_send_after_receipt",
+    lambda b: b.sent.accounts.last(b.sent.age) - b.received.accounts.last(b.received.age),
+    "holding time",
 )
-add("first_day_share", lambda b: b.accounts.mean(b.legs.age < DAY), "lifespan")
-add("first_week_share", lambda b: b.accounts.mean(b.legs.age < 7 * DAY), "lifespan")
 add(
-    "hour_entropy",
-    lambda b: entropy(b.accounts.distinct(np.floor(b.legs.time / HOUR).astype(int) % 24)),
-    "hours of activity",
+    "sends_after_receipts",
+    lambda b: b.sent.mean(b.sent.habits.age) - b.received.mean(b.received.habits.age),
+    "holding time",
 )
-add("wait_to_first_send", lambda b: b.sends.low, "holding time")
-add("last_send_after_receipt", lambda b: b.sends.high - b.receipts.high, "holding time")
-add("sends_after_receipts", lambda b: b.sends.mean - b.receipts.mean, "holding time")

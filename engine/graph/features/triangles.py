@@ -7,8 +7,9 @@ from numpy.typing import NDArray
 
 from engine.graph.exposure import Exposure
 from engine.graph.features.exposure import EXPOSURE
-from engine.graph.links import LINK, Links
-from engine.graph.segments import Floats, compiled, ratio
+from engine.graph.kernels import Floats, Rows, kernel, rows_of
+from engine.graph.links import SIDES, Links
+from engine.graph.segments import ratio
 
 # A busy counterparty closes triangles by chance, and walking its list would cost the most.
 MAX_WALKED_LINKS = 48
@@ -21,40 +22,49 @@ class Triangles(NamedTuple):
 
 
 def triangles(own: dict[str, Links], everyone: dict[str, Links]) -> Triangles:
+    counts = np.zeros((len(Triangles._fields), len(own["senders"].accounts)))
     marks = np.zeros(len(everyone["senders"].accounts), np.uint8)
-    return Triangles(*_count(_plain(own), _plain(everyone), marks))
+    _count(
+        *(
+            tuple((links[side].accounts.bounds, links[side].words) for side in SIDES)
+            for links in (own, everyone)
+        ),
+        marks,
+        counts,
+    )
+    return Triangles(*counts / 2)  # Each triangle is met from both of its other corners.
 
 
-def _plain(links: dict[str, Links]) -> tuple[tuple[NDArray, ...], tuple[NDArray, ...]]:
-    """Bounds and words, of the senders and then the receivers. A link's first word is its other account."""
-    words = tuple(side.table.view(np.int32).reshape(-1, LINK.itemsize // 4) for side in links.values())
-    return tuple(side.accounts.bounds for side in links.values()), words
+_Sides = tuple[tuple[Rows, NDArray[np.int32]], ...]
 
 
-@compiled
-def _count(own: tuple, everyone: tuple, marks: NDArray[np.uint8]) -> Floats:
-    def around(links: tuple, row: int, side: int) -> NDArray:
-        return links[1][side][links[0][side][row] : links[0][side][row + 1], 0]
-
-    counts = np.zeros((3, len(own[0][0]) - 1))
+@kernel
+def _count(own: _Sides, everyone: _Sides, marks: NDArray[np.uint8], counts: Floats) -> None:
+    """`marks` has a bit for each side on which an account stands."""
+    (payers, _), (payees, _) = everyone
     for row in range(counts.shape[1]):
+        closed = cycles = walked = 0
         for side in range(2):
-            for other in around(own, row, side):
-                marks[other] |= side + 1
+            for link in rows_of(own[side][0], row):
+                marks[own[side][1][link, 0]] |= side + 1
         for side in range(2):
-            for other in around(own, row, side):
-                if len(around(everyone, other, 0)) + len(around(everyone, other, 1)) > MAX_WALKED_LINKS:
-                    continue
-                for their_side in range(2):
-                    for third in around(everyone, other, their_side):
-                        # Each triangle is met from both of its other corners.
-                        counts[0, row] += (marks[third] > 0) / 2
-                        counts[1, row] += (side == their_side) * (marks[third] >> (1 - side) & 1) / 2
-                        counts[2, row] += 1 / 2
+            for link in rows_of(own[side][0], row):
+                other = own[side][1][link, 0]
+                if payers[other + 1] - payers[other] + payees[other + 1] - payees[other] <= MAX_WALKED_LINKS:
+                    for their_side in range(2):
+                        bounds, words = everyone[their_side]
+                        closing = (side == their_side) * (2 - side)
+                        for theirs in rows_of(bounds, other):
+                            mark = marks[np.uint32(words[theirs, 0])]
+                            closed, cycles, walked = (
+                                closed + (mark > 0),
+                                cycles + (mark & closing > 0),
+                                walked + 1,
+                            )
         for side in range(2):
-            for other in around(own, row, side):
-                marks[other] = 0
-    return counts
+            for link in rows_of(own[side][0], row):
+                marks[own[side][1][link, 0]] = 0
+        counts[0, row], counts[1, row], counts[2, row] = closed, cycles, walked
 
 
 def _of(exposure: Exposure) -> Triangles:
