@@ -78,8 +78,9 @@ class Arrays:
 
     def write_each(self, name: str, runs: Iterable[tuple[int, NDArray]]) -> None:
         """Fill rows of an allocated array. A full disk raises here; through a mapping it would kill us."""
-        with self._path(name).open("rb+") as file:
-            (_, *row), _, dtype, offset = _layout(file)
+        # A buffer that had read ahead would write its stale bytes back over another thread's rows.
+        with self._path(name).open("rb+", buffering=0) as raw, io.BufferedWriter(raw) as file:
+            (_, *row), _, dtype, offset = _layout(raw)
             for start, rows in runs:
                 if list(rows.shape[1:]) != row:
                     raise ValueError(f"Rows of {name} have the shape {row}, not {list(rows.shape[1:])}.")
