@@ -28,7 +28,7 @@ _PRICED_ACCOUNTS = 2000  # the first by key, which is a fair sample
 MAX_VALUE = 1e15
 _LEAST_POWER, _GREATEST_POWER = -30, 100  # of ten, in an amount whose digits are counted
 _TO_NINE_DIGITS = np.array([10.0 ** (8 - power) for power in range(_LEAST_POWER, _GREATEST_POWER + 1)])
-_TRAILING_ZEROS = sum((np.arange(10**5) % 10**zeros == 0).view(np.int8) for zeros in range(1, 6))
+_TRAILING_ZEROS = np.sum([np.arange(10**5) % 10**zeros == 0 for zeros in range(1, 6)], axis=0, dtype=np.int8)
 
 
 @dataclass(frozen=True)

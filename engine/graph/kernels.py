@@ -15,8 +15,9 @@ Flags = NDArray[np.bool_]
 Rows = NDArray[np.int64]
 
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+_INLINED: dict[str, Any] = {"no_cpython_wrapper": True, "forceinline": True}
 kernel = numba.njit(cache=True, nogil=True, **_OPTIONS)
-within_kernels = numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)
+within_kernels = numba.njit(**_INLINED, **_OPTIONS)
 
 
 def plain(values: NDArray, dtype: type = np.float64) -> NDArray:
