@@ -71,7 +71,7 @@ class Known:
         """For making many rows of features, which gather from all over the arrays; see `Arrays.holding`."""
         parts = "", ".bounds", ".totals", ".slots", ".by_fold"
         sides = (side + part for side in SIDES for part in parts)
-        small = "began", "services", "coverage", "labels", "folds", "priors", "mean_priors"
+        small = "coverage", "labels", "folds", "priors", "mean_priors"
         return self.arrays.holding("shared", *small, *sides)
 
 
