@@ -5,7 +5,7 @@ Side tables are Arrow files, mapped into memory, so that one row among millions 
 """
 
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
@@ -142,6 +142,22 @@ def _rows_of(table: pa.Table, keys: Keys) -> pa.Table:
         return table[bounds[0] : bounds[-1]]
     lengths = np.diff(bounds, prepend=0, append=len(stored))
     return table.filter(np.repeat(np.arange(len(lengths)) % 2 == 1, lengths))
+
+
+def read_matching(
+    path: Path, columns: Sequence[str], text: str, test: Callable[[pa.Array], pa.Array]
+) -> pa.Table:
+    """The rows whose column `text` passes the test. Of row groups with none, only that column is read."""
+    metadata, wanted = segment_index(path).metadata, _with_amounts(columns)
+    with _opened(path, coded=_REPETITIVE_TEXTS) as file:
+        found = [file.read_row_groups([], wanted)]
+        for group in range(metadata.num_row_groups if text in metadata.schema.names else 0):
+            texts = file.read_row_group(group, [text], use_threads=False)[text].combine_chunks()
+            is_coded = pa.types.is_dictionary(texts.type)
+            if (passed := test(texts.dictionary if is_coded else texts)).true_count:
+                rows = file.read_row_group(group, wanted, use_threads=False)
+                found.append(rows.filter(passed.take(texts.indices) if is_coded else passed))
+    return _spelt_out(_restored(pa.concat_tables(found), wanted)).select(columns)
 
 
 def read_newer(path: Path, columns: Sequence[str], revision: int) -> pa.Table:
