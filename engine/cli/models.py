@@ -96,7 +96,7 @@ def score(
     for change in changes.head(CHANGES_SHOWN).itertuples():
         typer.echo(f"  {change.change:<8}{change.score:6.3f}  {change.account!r}")
     if len(changes) > CHANGES_SHOWN:
-        typer.echo(f"  and {len(changes) - CHANGES_SHOWN:,} more, on the dashboard's Accuracy page.")
+        typer.echo(f"  and {len(changes) - CHANGES_SHOWN:,} more, on the dashboard's Compare runs page.")
     for warning in run.summary["drift"]:
         typer.echo(f"Warning: {warning}", err=True)
 
