@@ -20,6 +20,7 @@ from engine.store import bytes_of, may_hold, unguard_formulas
 Mask = NDArray[np.bool_]
 
 _NULLS = pa.array(["", "<nil>", "\\N", "#N/A"])
+_TRIED_ROWS = 1000
 # An invisible character is how an imitation differs from the token that it copies.
 _KEPT_AS_WRITTEN = ("asset", "memo", "verdict_reason", "name")
 ROUNDED = r"^\d([.,]\d+)?e\+\d+$"
@@ -55,6 +56,15 @@ def as_mask(condition: pa.Array | pa.ChunkedArray) -> Mask:
     if not pc.any(condition).as_py():  # as nearly every test for a fault finds
         return np.zeros(len(condition), bool)
     return condition.fill_null(False).to_numpy(zero_copy_only=False)
+
+
+def cast_if_all_fit(values: pa.Array, kind: pa.DataType) -> pa.Array | None:
+    """Arrow words an error for each cell that does not fit, which is slow, so a few are tried first."""
+    try:
+        values[:_TRIED_ROWS].cast(kind)
+        return values.cast(kind)
+    except pa.ArrowException:
+        return None
 
 
 def is_null(values: pa.Array) -> Mask:

@@ -1,13 +1,11 @@
 """Numbers as people and spreadsheets write them, kept exact."""
 
-from contextlib import suppress
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from engine.ingest.names import rewrite_each
-from engine.ingest.reading.cells import Cells, Mask, as_mask, matches
+from engine.ingest.reading.cells import Cells, Mask, as_mask, cast_if_all_fit, matches
 from engine.store import may_hold
 
 _NUMBER_FIELDS = ("amount", "amount_out", "value", "value_usd", "unit_price", "fee", "usd")
@@ -54,8 +52,8 @@ def floats(cells: Cells, name: str) -> pa.Array:
 
 
 def integers(cells: Cells, name: str) -> pa.Array:
-    with suppress(pa.ArrowException):
-        return cells.raw(name).cast(pa.int64())
+    if (numbers := cast_if_all_fit(cells.raw(name), pa.int64())) is not None:
+        return numbers
     texts = cells.text(name)
     texts = _without_exponents(texts, matches(texts, r"^\d\.?\d*e\+?\d\d?$"))
     texts = pc.replace_substring_regex(texts, r"[.,]0{1,2}$|[,.\s\p{Zs}']", "")

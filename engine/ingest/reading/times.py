@@ -2,7 +2,6 @@
 
 import re
 import warnings
-from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from zoneinfo import available_timezones
 
@@ -12,7 +11,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from engine.ingest.formats.layout import split_zone
-from engine.ingest.reading.cells import ROUNDED, ROUNDED_CAUSE, Cells, as_mask, is_null, matches
+from engine.ingest.reading.cells import (
+    ROUNDED,
+    ROUNDED_CAUSE,
+    Cells,
+    as_mask,
+    cast_if_all_fit,
+    is_null,
+    matches,
+)
 from engine.ingest.reading.numbers import decimal_texts
 from engine.store import TIME
 
@@ -75,10 +82,10 @@ def _from_texts(cells: Cells, name: str) -> pa.Array:
         clock = cells.text("time_of_day")
         joined = pc.binary_join_element_wise(pc.replace_substring_regex(texts, " 00:00:00$", ""), clock, " ")
         texts = pc.if_else(matches(joined, r"^[^:]+[/. -][^:]+ \d\d?:\d\d[^/]*$"), joined, texts)
-    with suppress(pa.ArrowInvalid):
-        return texts.cast(TIME)
-    with suppress(pa.ArrowInvalid):
-        return _localise(cells, name, texts.cast(_LOCAL))
+    if (zoned := cast_if_all_fit(texts, TIME)) is not None:
+        return zoned
+    if (local := cast_if_all_fit(texts, _LOCAL)) is not None:
+        return _localise(cells, name, local)
     texts = pc.replace_substring_regex(texts, r"^((?:19|20)\d\d)([01]\d)([0-3]\d)$", r"\1-\2-\3")
     texts = pc.replace_substring_regex(
         texts, r"^(20\d\d)(\d\d)(\d\d)(\d\d)(\d\d)(\d\d)$", r"\1-\2-\3 \4:\5:\6"
