@@ -95,7 +95,7 @@ def ingest(
         downloads = [] if origin else intake.downloads.records(intake.report)
         store_coverage(readings, downloads, held.get("complete"), coverage or ())
         if change.manifest != before.manifest:
-            value_nfts(change)
+            value_nfts(change, before)
         if intake.is_simulated:
             change.update(simulated=True)
         if "verdicts" in held:

@@ -47,6 +47,7 @@ from .outputs import unused_path as unused_path
 from .read.ledger import NUMBER_COLUMNS as NUMBER_COLUMNS
 from .read.ledger import Ledger as Ledger
 from .read.values import PRICE_LIFE as PRICE_LIFE
+from .read.values import usd_values as usd_values
 from .runs import REASON_SEPARATOR as REASON_SEPARATOR
 from .runs import SCORES as SCORES
 from .runs import Run as Run
@@ -78,4 +79,5 @@ from .write.change import Change as Change
 from .write.duplicates import describe_rows as describe_rows
 from .write.identity import pair_keys as pair_keys
 from .write.identity import transfer_ids as transfer_ids
+from .write.partitions import Partition as Partition
 from .write.provenance import Provenance as Provenance

@@ -59,7 +59,7 @@ def remove(workspace: WorkspaceLike, files: File | Iterable[File], progress: Pro
             put_nodes_as_accounts(change, before.accounts["account"])
         settle_tables(readings, {}, [])
         store_coverage(readings)
-        value_nfts(change)
+        value_nfts(change, before)
         if any(entry["simulated"] for entry in entries) or not change.manifest.counts["transfers"]:
             change.update(simulated=any(entry["simulated"] for entry in readings.log))
         readings.write_log(has_changed=True)

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from engine.progress import Progress, silent
 from engine.store.assets import asset_usage, profile_assets
@@ -43,6 +44,7 @@ class Change:
         self.manifest = manifest
         self.has_dropped_legs = False  # so that a transfer may have gone, or have another id
         self.has_overturned = False  # a stored row's transaction now counts as failed, or no longer
+        self.earliest_added: pd.Timestamp | None = None  # no added transfer is older
         self.voided: Counter[int] = Counter()  # by reading: rows found to be of failed transactions
 
     @property
@@ -191,7 +193,11 @@ class Change:
         kept = (
             ledger.accounts.filter(~is_among(ledger.keys, recounted)) if len(recounted) else ledger.accounts
         )
-        self.put_table("accounts", merge_accounts(kept, pa.concat_tables(each.accounts for each in merged)))
+        counted = pa.concat_tables(each.accounts for each in merged)
+        if len(counted):
+            first = pd.Timestamp(pc.min(counted["first_seen"]).as_py())
+            self.earliest_added = min(first, self.earliest_added or first)
+        self.put_table("accounts", merge_accounts(kept, counted))
 
     def _put_assets(self, assets: pd.DataFrame, usages: list[pd.DataFrame]) -> None:
         priced = self.ledger.respelt(self.ledger.table("prices"))["asset"].unique().to_numpy()
