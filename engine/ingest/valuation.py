@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from engine.arrays import Floats
+from engine.arrays import Floats, ascending
 from engine.ingest.market import ATOMIC_NFT, sale_prices
 from engine.ingest.reading.cells import Cells, as_mask
 from engine.ingest.side_tables import as_frame, count_added, is_new, put_frame, stored_frame
@@ -143,7 +143,7 @@ def _nft_legs(
     """NFT legs from `start` on, with `paid`: their share of what went the other way in that transaction."""
     holdings = ledger.respelt(partition.holdings())
     holders = holdings["account"].to_numpy()[is_among(holdings["asset"].to_numpy(), nft_assets)]
-    holders = np.unique(holders[find(active, holders) >= 0])
+    holders = ascending(holders[find(active, holders) >= 0])
     legs = ledger.respelt(partition.read(partition.segments("legs"), LEGS, _COLUMNS, holders))
     legs = legs.append_column("tx", [reference_keys(legs["tx_hash"])]).drop_columns("tx_hash")
     is_recent = as_mask(pc.greater_equal(legs["timestamp"], start))

@@ -3,8 +3,9 @@
 import numpy as np
 import pyarrow as pa
 
+from engine.arrays import ascending
 from engine.store.files.order import gather
-from engine.store.keys import Keys, find, is_among
+from engine.store.keys import Keys, is_among
 from engine.store.schema import HASHES
 from engine.store.write.partitions import Partition
 from engine.store.write.spill import Spill, read_spills
@@ -17,11 +18,11 @@ def index_hashes(spills: list[Spill], partition: Partition) -> tuple[list[str], 
     """
     incoming = read_spills([spill.hashes for spill in spills], partition.number, partition.bits, HASHES)
     incoming = _sorted(incoming)
-    keys, found = incoming["key"].to_numpy(), [np.zeros(0, np.int64)]
-    segments = partition.segments("hashes")
-    for segment in segments if len(keys) else ():
-        found.append(keys[find(partition.read([segment], HASHES, ["key"])["key"].to_numpy(), keys) >= 0])
-    if len(known := np.unique(np.concatenate(found))):
+    segments, known = partition.segments("hashes"), np.zeros(0, np.int64)
+    if segments and len(incoming):
+        found = partition.read(segments, HASHES, ["key"], ascending(incoming["key"].to_numpy()))
+        known = ascending(found["key"].to_numpy())
+    if len(known):
         stored = partition.read(segments, HASHES, keys=known)
         incoming = incoming.filter(~is_among(_entries(incoming), _entries(stored)))
     return partition.change("hashes", HASHES, incoming, _sorted), known
