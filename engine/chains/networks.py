@@ -32,7 +32,6 @@ class Chain(NamedTuple):
     coin: str
     decimals: int  # of the coin
     account_page: str  # on a public explorer, with {} for the account
-    transaction_page: str
     id: int | None = None  # the EVM chain id
     coin_contract: str | None = None  # where the coin is itself a token, and is stored as one
     coin_as_token: str | None = None  # a contract under which explorers list the coin's movements again
@@ -53,9 +52,8 @@ def _evm(
     *other_names: str,
     coin_as_token: str | None = None,
 ) -> Chain:
-    pages = f"https://{site}/address/{{}}", f"https://{site}/tx/{{}}"
-    names = (*other_names, str(chain_id))
-    return Chain(title, EVM, coin, 18, *pages, chain_id, None, coin_as_token, wrapped_coin, names)
+    page, names = f"https://{site}/address/{{}}", (*other_names, str(chain_id))
+    return Chain(title, EVM, coin, 18, page, chain_id, None, coin_as_token, wrapped_coin, names)
 
 
 _OP_STACK_WETH = "0x4200000000000000000000000000000000000006"
@@ -63,10 +61,7 @@ _OP_STACK_WETH = "0x4200000000000000000000000000000000000006"
 # A coin that several chains use belongs to the first of them unless a file or option says otherwise.
 # fmt: off
 CHAINS = {
-    "wax": Chain(
-        "WAX", ANTELOPE, "WAX", 8, "https://waxblock.io/account/{}", "https://waxblock.io/transaction/{}",
-        coin_contract="eosio.token",
-    ),
+    "wax": Chain("WAX", ANTELOPE, "WAX", 8, "https://waxblock.io/account/{}", coin_contract="eosio.token"),
     "ethereum": _evm(
         "Ethereum", 1, "ETH", "etherscan.io", "0xc02aaa39b223fe8d0a0e5c4f27ead9083c756cc2",
         "eth", "mainnet", "eth_mainnet", "ethereum_mainnet",
@@ -109,15 +104,15 @@ CHAINS = {
         coin_as_token="0x000000000000000000000000000000000000800a",
     ),
     "tron": Chain(
-        "TRON", TRON, "TRX", 6, "https://tronscan.org/#/address/{}", "https://tronscan.org/#/transaction/{}",
+        "TRON", TRON, "TRX", 6, "https://tronscan.org/#/address/{}",
         wrapped_coin="TNUC9Qb1rRpS5CbWLmNMxXBjyFoydXjWFR", other_names=("trx",),
     ),
     "bitcoin": Chain(
-        "Bitcoin", BITCOIN, "BTC", 8, "https://mempool.space/address/{}", "https://mempool.space/tx/{}",
+        "Bitcoin", BITCOIN, "BTC", 8, "https://mempool.space/address/{}",
         other_names=("btc", "xbt"),
     ),
     "solana": Chain(
-        "Solana", SOLANA, "SOL", 9, "https://solscan.io/account/{}", "https://solscan.io/tx/{}",
+        "Solana", SOLANA, "SOL", 9, "https://solscan.io/account/{}",
         wrapped_coin="So11111111111111111111111111111111111111112", other_names=("sol",),
     ),
 }

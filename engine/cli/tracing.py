@@ -1,5 +1,6 @@
 """The commands that follow the money and report on it."""
 
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -7,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from engine.cli.shared import WorkspaceArgument, progress_bar, say
+from engine.errors import LedgerhoundError
 
 if TYPE_CHECKING:
     from engine.investigate import Trace
@@ -77,11 +79,8 @@ def trace(
     ] = None,
 ) -> None:
     """Follow an account's funds to their end. Writes every transfer that carried them."""
-    from dataclasses import replace
-
     from engine import investigate
-    from engine.errors import LedgerhoundError
-    from engine.ingest import normalise_account
+    from engine.chains.addresses import normalise_account
     from engine.store import check_output
 
     if fetch and not chain:
@@ -155,7 +154,6 @@ def report(
     ] = False,
 ) -> None:
     """Write a case's report: who lost what, where it went, and whom to contact."""
-    from engine.errors import LedgerhoundError
     from engine.investigate import case_report
     from engine.store import output_file
 
@@ -168,7 +166,6 @@ def report(
 
 def _case_named(workspace: "WorkspaceLike", name: str) -> int | None:
     """The case with this number, or else with this title."""
-    from engine.errors import LedgerhoundError
     from engine.store import Casebook
 
     cases = Casebook(workspace).cases()

@@ -170,10 +170,8 @@ class Intake:
         cells.skip(is_null(cells.text("account")), "without an account")
         self.hold("complete", pa.table({"account": cells.account("account"), "source": cells.sources}))
         for source in np.unique(cells.sources):
-            self.report.files[source].kind, self.report.files[source].format = (
-                "complete",
-                "complete histories",
-            )
+            file = self.report.files[source]
+            file.kind, file.format = "complete", "complete histories"
 
 
 def _turn(reader: Reader, source: Source, sheet: Sheet) -> int:

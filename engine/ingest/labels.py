@@ -27,6 +27,7 @@ from engine.ingest.options import column_option
 from engine.ingest.reading.cells import Cells, Mask, as_mask, is_null, matches
 from engine.ingest.reading.tidying import TOTALS_REASON
 from engine.ingest.reading.times import times
+from engine.ingest.report import first_few, title_of
 
 _NO_LABEL = r"^(unknown|unlabell?ed|none|null|nan|n/a|-1?|\?)$"
 _WORDS = ("label", "category", "status", "abuse", "tag", "pack")
@@ -137,7 +138,7 @@ def _is_given(cells: Cells) -> Mask:
 
 def _label_list(cells: Cells) -> None:
     """A list given as labels holds fraud, unless a word beside an account or its own name says otherwise."""
-    titles = [re.sub(r".*\[|\]$|\..*", "", PurePath(file.name).name) for file in cells.context.report.files]
+    titles = [title_of(file.name) for file in cells.context.report.files]
     kinds = pa.array(map(_kind_of_list, titles), pa.string()).take(cells.sources)
     for title in set(kinds.drop_null().to_pylist()) - {_SANCTIONED}:
         cells.context.report.note(f"The list called {title} was taken to hold {title}, not fraud.")
@@ -180,8 +181,7 @@ def _refuse_slips(cells: Cells, meanings: pa.Array) -> None:
 def _note_what_is_no_label(cells: Cells, said: list[_Said]) -> None:
     def note(sentence: str, words: list[str | None]) -> None:
         if distinct := [repr(word[:40]) for word in dict.fromkeys(words) if word]:
-            more = f" and {len(distinct) - _LISTED_WORDS:,} more" if len(distinct) > _LISTED_WORDS else ""
-            cells.context.report.note(sentence.format(", ".join(distinct[:_LISTED_WORDS]) + more))
+            cells.context.report.note(sentence.format(first_few(distinct, _LISTED_WORDS)))
 
     advice = ""
     if cells.layout.format is LABELS:

@@ -10,7 +10,7 @@ from engine.chains.addresses import CASELESS_ACCOUNT, CASELESS_HASH
 from engine.chains.addresses import normalise_account as normalise_account
 from engine.chains.addresses import normalise_hash as normalise_hash
 from engine.chains.networks import EVM
-from engine.store import bytes_of, may_hold
+from engine.store import bytes_of, in_one_piece, may_hold
 
 EVM_ADDRESS = f"^{EVM.account}$"
 # How a wrapped address begins, and a letter that it has and few others do.
@@ -39,8 +39,7 @@ def rewrite_each(texts: pa.Array, rows: pa.Array, rewrite: Callable[[str], str |
 
 
 def _unwrap(texts: pa.Array, normalise: Callable[[str], str]) -> pa.Array:
-    if isinstance(texts, pa.ChunkedArray):
-        texts = texts.combine_chunks()
+    texts = in_one_piece(texts)
     if may_hold(texts, *_WRAPPED.values()):
         for beginning in _WRAPPED:
             texts = rewrite_each(texts, pc.starts_with(texts, beginning), normalise)

@@ -1,7 +1,9 @@
 """What an ingest did with every row that it read."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field
+from pathlib import PurePath
 
 import pandas as pd
 
@@ -106,3 +108,21 @@ class Report:
 def some(accounts: list[str]) -> str:
     more = ", ..." if len(accounts) > LISTED_ACCOUNTS else ""
     return f"{len(accounts):,} ({', '.join(accounts[:LISTED_ACCOUNTS])}{more})"
+
+
+def first_few(names: list[str], most: int) -> str:
+    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
+
+
+def base_name(file: str) -> str:
+    """Of a file as a report names it, on any system."""
+    return PurePath(file.replace("\\", "/")).name
+
+
+def without_sheet(file: str) -> str:
+    return file.split(" [")[0]
+
+
+def title_of(file: str) -> str:
+    """The name of a workbook's sheet, or else of the file without its endings."""
+    return re.sub(r".*\[|\]$|\..*", "", base_name(file))

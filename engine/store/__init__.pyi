@@ -34,7 +34,6 @@ from .keys import key_of as key_of
 from .keys import keys_of as keys_of
 from .keys import mix as mix
 from .keys import numbered_keys as numbered_keys
-from .keys import partition_of as partition_of
 from .keys import reference_keys as reference_keys
 from .kinds import ACCOUNT_HISTORIES as ACCOUNT_HISTORIES
 from .kinds import TRANSACTION_GRAPH as TRANSACTION_GRAPH
@@ -70,6 +69,7 @@ from .steps import STEP_SECONDS as STEP_SECONDS
 from .steps import steps_of_times as steps_of_times
 from .steps import times_of_steps as times_of_steps
 from .texts import bytes_of as bytes_of
+from .texts import in_one_piece as in_one_piece
 from .texts import may_hold as may_hold
 from .verdict_exchange import VerdictExchange as VerdictExchange
 from .workspace import EXPERIMENTS_FOLDER as EXPERIMENTS_FOLDER

@@ -13,7 +13,7 @@ from engine.ingest.reading import documents, sources, text
 from tests.ingest.files import HEADER, NOON
 
 ROW = f"{NOON},a,b,1"
-TOO_DEEP = limits.MAX_JSON_DEPTH * 1000
+TOO_DEEP = 100_000
 
 
 @pytest.mark.parametrize(
@@ -23,7 +23,8 @@ TOO_DEEP = limits.MAX_JSON_DEPTH * 1000
         ("a.csv", f"{HEADER}\n{NOON},{'x' * 300},b,1", "row 2: sender .* limit of 256"),
         ("a.csv", f"{HEADER},input\n{ROW},{'x' * 3 * limits.MB}\n", "limit of 1 MB"),
         ("a.csv", "x" * 3 * limits.MB, "limit of"),
-        ("a.json", "[" * TOO_DEEP + "]" * TOO_DEEP, "limit of 100 levels"),
+        ("a.json", "[" * TOO_DEEP + "]" * TOO_DEEP, "nested too deeply"),
+        ("a.json", '{"a":' * TOO_DEEP + "1" + "}" * TOO_DEEP, "nested too deeply"),
         ("a.yaml", "tags: " + "[" * 200 + "]" * 200, "limit of 100 levels"),
         ("a.json", "[" + '"a",' * limits.MB + '"a"]', "limit of 2 MB"),
         ("a.json.gz", gzip.compress(b"\n" * 2 * limits.MB), "200 times its size"),

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from engine.chains.addresses import normalise_account
 from engine.errors import LedgerhoundError
 from engine.ingest.collect.feeds import Api, Behind, Feed, Gap, Page
 from engine.ingest.collect.service import Refused, Unavailable, new_client
 from engine.ingest.collect.sources import Source
 from engine.ingest.collect.staging import INTERRUPTED, Staging
-from engine.ingest.names import normalise_account
+from engine.ingest.report import first_few
 from engine.progress import Progress, silent
 from engine.store import Workspace, WorkspaceLike
 from engine.wording import counted
@@ -39,9 +40,7 @@ class Collected:
         for account, reason in self.incomplete.items():
             by_reason.setdefault(reason, []).append(account)
         for reason, accounts in by_reason.items():
-            rest = len(accounts) - LISTED_ACCOUNTS
-            more = f" and {rest:,} more" if rest > 0 else ""
-            lines.append(f"Incomplete: {', '.join(accounts[:LISTED_ACCOUNTS])}{more}. {reason}")
+            lines.append(f"Incomplete: {first_few(accounts, LISTED_ACCOUNTS)}. {reason}")
         return lines + list(dict.fromkeys([*self.notes, *self.silent.values()]))
 
 

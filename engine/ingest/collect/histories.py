@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from engine.chains.addresses import normalise_account
 from engine.chains.networks import CHAINS, chain_name
 from engine.chains.system_accounts import SYSTEM_ACCOUNTS
 from engine.errors import LedgerhoundError
@@ -17,7 +18,6 @@ from engine.ingest.collect.collector import (
 from engine.ingest.collect.endpoints import PUBLIC_HOSTS
 from engine.ingest.collect.sources import Source, chains_for
 from engine.ingest.collect.staging import collected_chains, hosts_of, published_marks
-from engine.ingest.names import normalise_account
 from engine.progress import Progress, silent, within
 from engine.store import Workspace, WorkspaceLike, keys_of
 

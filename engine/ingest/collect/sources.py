@@ -6,13 +6,13 @@ from typing import Any
 
 import httpx
 
+from engine.chains.addresses import normalise_account, normalise_hash
 from engine.chains.networks import CHAINS, chain_name, chains_of_account, chains_of_transaction
 from engine.errors import LedgerhoundError
 from engine.ingest.collect import atomic, explorer, hyperion, trongrid
 from engine.ingest.collect.endpoints import ATOMIC_ASSETS, default_endpoint, explorer_key, key_advice
 from engine.ingest.collect.feeds import Api, Feed
 from engine.ingest.collect.service import Rate, Service, key_for, parse_endpoint
-from engine.ingest.names import normalise_account, normalise_hash
 
 WAX, TRON = "wax", "tron"
 COLLECTED_CHAINS = [name for name, chain in CHAINS.items() if chain.id or name in (WAX, TRON)]

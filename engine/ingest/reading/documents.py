@@ -2,7 +2,6 @@
 
 import io
 import json
-import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
@@ -12,7 +11,7 @@ import pyarrow as pa
 
 from engine.ingest.formats.layout import Format
 from engine.ingest.formats.recognise import Recogniser, is_known_make
-from engine.ingest.limits import MAX_COLUMNS, MAX_DOCUMENT_MB, MAX_JSON_DEPTH, MB
+from engine.ingest.limits import MAX_COLUMNS, MAX_DOCUMENT_MB, MAX_YAML_DEPTH, MB
 from engine.ingest.reading.nesting import flatten
 from engine.ingest.reading.replies import NEW_REPLY, records_in
 from engine.ingest.reading.sheets import Sheet
@@ -20,7 +19,6 @@ from engine.ingest.reading.sources import Source
 from engine.ingest.reading.wax import Record, WaxReader
 
 _RECORDS_A_SHEET = 50_000
-_STRINGS = re.compile(r'"(?:[^"\\]++|\\.)*+"')
 # Numbers stay text, so that no digit of an amount is lost and `1e5` can be a name.
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
 
@@ -38,8 +36,8 @@ def read_yaml(source: Source, recogniser: Recogniser, encoding: str) -> Iterator
         depth, repeatable = 0, set()
         for event in yaml.parse(text, loader):
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-            if depth > MAX_JSON_DEPTH:
-                raise source.refusal(f"nested deeper than the limit of {MAX_JSON_DEPTH} levels.")
+            if depth > MAX_YAML_DEPTH:  # The loader would overflow the stack, and end the process.
+                raise source.refusal(f"nested deeper than the limit of {MAX_YAML_DEPTH} levels.")
             if isinstance(event, yaml.CollectionStartEvent):
                 repeatable.add(event.anchor)
             # Lists that repeat each other can spell out billions of records.
@@ -62,7 +60,7 @@ def _documents(source: Source, encoding: str) -> Iterator[Any]:
             if len(line) > MAX_DOCUMENT_MB * MB:
                 raise source.refusal(f"longer than the limit of {MAX_DOCUMENT_MB} MB.", number)
             try:
-                yield _parse(source, line)
+                yield _DECODER.decode(line)
             except json.JSONDecodeError as error:
                 if count:
                     raise source.refusal(f"not valid JSON: {error.msg}.", number) from error
@@ -70,19 +68,9 @@ def _documents(source: Source, encoding: str) -> Iterator[Any]:
         else:
             return
     try:
-        yield _parse(source, source.read_whole().decode(encoding))
+        yield _DECODER.decode(source.read_whole().decode(encoding))
     except json.JSONDecodeError as error:
         raise source.refusal(f"not valid JSON at line {error.lineno}: {error.msg}.") from error
-
-
-def _parse(source: Source, text: str) -> Any:
-    if text.count("[") + text.count("{") > MAX_JSON_DEPTH:
-        marks = np.frombuffer(re.sub(r"[^\[\]{}]+", "", _STRINGS.sub("", text)).encode(), np.uint8)
-        steps = np.where((marks == ord("[")) | (marks == ord("{")), np.int8(1), np.int8(-1))
-        # The running depth meets the limit long before it could wrap around.
-        if steps.cumsum(dtype=np.int8).max(initial=0) > MAX_JSON_DEPTH:
-            raise source.refusal(f"nested deeper than the limit of {MAX_JSON_DEPTH} levels.")
-    return _DECODER.decode(text)
 
 
 def _sheets(source: Source, recogniser: Recogniser, documents: Iterable[Any]) -> Iterator[Sheet]:

@@ -113,6 +113,8 @@ class Source:
                 f"not {getattr(error, 'encoding', 'the expected')} text. Save it as UTF-8, "
                 "or name its encoding, as in --encoding cp1252."
             ) from error
+        except RecursionError as error:
+            raise self.refusal("nested too deeply to be data.") from error
         except _DAMAGE as error:
             raise self.refusal(f"cannot be read: {str(error)[:300]}") from error
 

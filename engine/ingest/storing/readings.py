@@ -10,7 +10,7 @@ from collections import Counter
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import cache
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,7 @@ from engine import __version__
 from engine.ingest.formats.plain import PLAIN
 from engine.ingest.options import Options
 from engine.ingest.reading.sources import Source
-from engine.ingest.report import FileReport, Report
+from engine.ingest.report import FileReport, Report, base_name
 from engine.ingest.side_tables import is_in, put_frame, stored_frame
 from engine.store import AS_READ, UNRECORDED, Change, Provenance, Workspace, WorkspaceLike, sha256_of
 
@@ -41,10 +41,6 @@ def ingest_log(workspace: WorkspaceLike) -> pd.DataFrame:
 def numbers_of(entry: Entry) -> range:
     """The readings that a row of the log stands for. Format 1's rows have none."""
     return range(entry["reading"], entry["reading"] + entry["readings"]) if entry["reading"] else range(0)
-
-
-def base_name(file: str) -> str:
-    return PurePath(file.replace("\\", "/")).name
 
 
 class Readings:

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from engine.errors import LedgerhoundError
 from engine.ingest.elliptic.storing import put_nodes_as_accounts
-from engine.ingest.report import LISTED_FILES, Report
+from engine.ingest.report import LISTED_FILES, Report, base_name, without_sheet
 from engine.ingest.storing.coverage import store_coverage
 from engine.ingest.storing.pins import follow_pins
-from engine.ingest.storing.readings import Entry, Readings, base_name
+from engine.ingest.storing.readings import Entry, Readings
 from engine.ingest.storing.settling import settle_tables
 from engine.ingest.storing.unrecorded_files import release_unrecorded
 from engine.ingest.valuation import value_nfts
@@ -102,7 +102,7 @@ def _is_same_file(one: Entry, other: Entry) -> bool:
 
 def _place(entry: Entry) -> str:
     """Where it was read from. Format 1 kept the name as it was typed."""
-    return (entry["path"] or "") if entry["reading"] else str(Path(entry["file"].split(" [")[0]).resolve())
+    return (entry["path"] or "") if entry["reading"] else str(Path(without_sheet(entry["file"])).resolve())
 
 
 def _with_content(log: list[Entry], path: Path) -> list[Entry]:
@@ -121,9 +121,9 @@ def _named(log: list[Entry], name: str, path: Path) -> list[Entry]:
     found = [
         entry
         for entry in log
-        if base_name(entry["file"]).split(" [")[0] == path.name and (is_bare or not entry["reading"])
+        if without_sheet(base_name(entry["file"])) == path.name and (is_bare or not entry["reading"])
     ]
-    if len(places := sorted({entry["path"] or entry["file"].split(" [")[0] for entry in found})) > 1:
+    if len(places := sorted({entry["path"] or without_sheet(entry["file"]) for entry in found})) > 1:
         raise LedgerhoundError(
             f"Several files called {path.name} were read. Name one of: {', '.join(places)}."
         )

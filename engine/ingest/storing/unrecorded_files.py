@@ -1,11 +1,10 @@
 """Taking back files that format 1 read, as far as their rows can be told from those of others."""
 
-import re
-
 from engine.chains.words import FRAUD, meaning
 from engine.errors import LedgerhoundError
+from engine.ingest.report import base_name, title_of
 from engine.ingest.side_tables import put_frame
-from engine.ingest.storing.readings import Entry, Readings, base_name
+from engine.ingest.storing.readings import Entry, Readings
 from engine.store import AS_READ, UNRECORDED
 
 # Format 1 mixed the rows of all files of these kinds in these tables.
@@ -56,8 +55,7 @@ def release_mistaken_lists(readings: Readings) -> None:
     mistaken = []
     for entry in readings.log:
         if not entry["reading"] and entry["kind"] == "labels" and base_name(entry["file"]) in passed_over:
-            title = re.sub(r".*\[|\]$|\..*", "", base_name(entry["file"]))
-            if meaning(title) in (None, FRAUD):
+            if meaning(title_of(entry["file"])) in (None, FRAUD):
                 readings.report.note(
                     f"{entry['file']} was once read as a list of fraud accounts, and those labels stay. "
                     "If it is not one, remove it from the workspace."
