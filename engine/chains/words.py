@@ -35,8 +35,8 @@ _SERVICES = {
     "hosted_wallet",
 }
 # Too common in names to say anything there, so they count only as the whole of a label.
-_YES = "1(_0+)? true yes y bad confirmed wahr vrai verdadero"
-_NO = "0(_0+)? false no n good ok(ay)? falsch faux falso"
+_YES = "1(_0+)?(e_0+)? true yes y bad confirmed wahr vrai verdadero"
+_NO = "0(_0+)?(e_0+)? false no n good ok(ay)? falsch faux falso"
 _WHOLE_LABELS = {
     FRAUD: _YES,
     NORMAL: f"{_NO} safe normal licit legit(imate)? benign clean cleared genuine honest innocent trusted "

@@ -25,6 +25,7 @@ from engine.ingest.formats.side import ACCOUNT_LIST, LABELS
 from engine.ingest.names import normalise_accounts, rewrite_each
 from engine.ingest.options import column_option
 from engine.ingest.reading.cells import Cells, Mask, as_mask, is_null, matches
+from engine.ingest.reading.numbers import AS_A_FLOAT
 from engine.ingest.reading.tidying import TOTALS_REASON
 from engine.ingest.reading.times import times
 from engine.ingest.report import first_few, title_of
@@ -172,7 +173,7 @@ def _refuse_slips(cells: Cells, meanings: pa.Array) -> None:
     """In a file of ones and zeros, another word is a slip rather than a name."""
     labels = cells.text("label")
     _, has_numbers = cells.settle(
-        "numbered labels", np.zeros(len(cells), bool), matches(labels, r"^[01]([.,]0+)?$")
+        "numbered labels", np.zeros(len(cells), bool), matches(labels, f"^[01]{AS_A_FLOAT}$")
     )
     is_slip = is_null(meanings) & ~is_null(labels) & (has_numbers | ~matches(labels, r"\pL"))
     cells.refuse(is_slip, "label", "is neither 1 (fraud) nor 0 (normal), nor a known word")

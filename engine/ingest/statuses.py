@@ -8,18 +8,19 @@ import pyarrow.compute as pc
 from engine.ingest.names import normalise_hashes
 from engine.ingest.options import column_option
 from engine.ingest.reading.cells import Cells, Mask, as_mask, matches
+from engine.ingest.reading.numbers import AS_A_FLOAT
 from engine.store import may_hold, reference_keys
 
 _FAILED, _PENDING = "failed", "pending"
 _SUCCESS = re.compile(
-    r"1([.,]0+)?|0x0*1|true|t|yes|y|ok|wahr|vrai|succe(ss|ssful|eded)|sucess|complete(d)?|confirmed|done|"
-    r"finali[sz]ed|finished|executed|settled|mined|sent|received|paid|posted|processed|credited|valid|"
+    rf"1{AS_A_FLOAT}|0x0*1|true|t|yes|y|ok|wahr|vrai|succe(ss|ssful|eded)|sucess|complete(d)?|confirmed|"
+    r"done|finali[sz]ed|finished|executed|settled|mined|sent|received|paid|posted|processed|credited|valid|"
     # Etherscan's words for a transaction that held, though a call inside it failed.
     r"error ?\(1\)|error in internal.*"
 )
 _FAILURE = re.compile(
-    r"(0([.,]0+)?|0x0+|false|f|no|n|falsch|faux)$|fail|err|revert|reject|cancel|drop|declin|denied|expir|"
-    r"revers|replaced|unsuccess|not success|invalid|illegal|bad |out of|time ?out|timed out|abort|void|"
+    rf"(0{AS_A_FLOAT}|0x0+|false|f|no|n|falsch|faux)$|fail|err|revert|reject|cancel|drop|declin|denied|"
+    r"expir|revers|replaced|unsuccess|not success|invalid|illegal|bad |out of|time ?out|timed out|abort|void|"
     r".* (fail(ed|ure)?|reverted|error)\b"
 )
 _WAITING = re.compile(r"\(?(pending|unconfirmed|confirming|queued|processing|in progress|submitted|waiting)")
@@ -28,7 +29,7 @@ _NAMED_STATUSES = 5
 
 def skip_unsuccessful(cells: Cells) -> None:
     if "error" in cells:
-        _skip_failed(cells, matches(cells.text("error"), r"^(1([.,]0+)?|true|t|yes|wahr|vrai)$"))
+        _skip_failed(cells, matches(cells.text("error"), f"^(1{AS_A_FLOAT}|true|t|yes|wahr|vrai)$"))
     for name in ("result", "status", "parent_status"):
         if name in cells:
             _skip_by_status(cells, name)

@@ -34,7 +34,7 @@ TOO_DEEP = 100_000
         ("a.parquet", "PAR1", "cannot be read"),
         ("a.xlsx", "PK", "cannot be read"),
         ("a.zip", "PK", "cannot be read"),
-        ("a.json", '{"result": [\n{"a": ', "not valid JSON at line 2"),
+        ("a.json", '{"result": [\n{"a": ', "not valid JSON at line 2, column 7"),
         ("a.jsonl", '"a"\n{"b"\n', "row 2: not valid JSON"),
         ("a.yaml", "a: [", "not valid YAML"),
     ],

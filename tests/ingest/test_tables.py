@@ -286,3 +286,13 @@ def test_a_copy_with_the_hash_takes_over_the_value_and_the_pins_of_one_without(t
     assert history.dropna(subset="tx_hash").value_usd.tolist() == [7]
     assert sorted(casebook.case(case).pins) == sorted(history.id)
     assert len(history) == 2
+
+
+@pytest.mark.parametrize("ending", [".0", "E+00", ".000000000000000000e+00"])
+def test_ones_and_zeros_that_were_saved_as_floats_keep_their_meaning(ws, tmp_path, ending):
+    one, zero = f"1{ending}", f"0{ending}"
+    rows = [f"{NOON},a,b,1,{one},{zero}", f"{NOON},a,b,2,{zero},{zero}", f"{NOON},a,b,3,{one},{one}"]
+    labels = write(tmp_path / "labels.csv", "account,label", f"a,{one}", f"b,{zero}")
+    ingest(ws, [write(tmp_path / "a.csv", f"{HEADER},status,isError", *rows), labels])
+    assert rows_in(ws, "amount") == [(1,)]
+    assert Workspace.open(ws).ledger().labels.label.to_dict() == {"a": 1, "b": 0}

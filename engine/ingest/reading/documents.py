@@ -70,7 +70,8 @@ def _documents(source: Source, encoding: str) -> Iterator[Any]:
     try:
         yield _DECODER.decode(source.read_whole().decode(encoding))
     except json.JSONDecodeError as error:
-        raise source.refusal(f"not valid JSON at line {error.lineno}: {error.msg}.") from error
+        place = f"line {error.lineno}, column {error.colno}"
+        raise source.refusal(f"not valid JSON at {place}: {error.msg}.") from error
 
 
 def _sheets(source: Source, recogniser: Recogniser, documents: Iterable[Any]) -> Iterator[Sheet]:

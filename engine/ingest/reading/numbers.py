@@ -8,6 +8,9 @@ from engine.ingest.names import rewrite_each
 from engine.ingest.reading.cells import Cells, Mask, as_mask, cast_if_all_fit, matches
 from engine.store import may_hold
 
+AS_A_FLOAT = r"([.,]0+)?(e\+0+)?"
+"""What follows a 1 or a 0 that was saved as a float, as in 1.0 and 1.00E+00."""
+
 _NUMBER_FIELDS = ("amount", "amount_out", "value", "value_usd", "unit_price", "fee", "usd")
 _PLAIN = r"^(\d+\.?\d*|\.\d+)(e[+-]?\d{1,3})?$"
 _PARTS = r"^(?P<whole>\d*)\.?(?P<fraction>\d*)(?:[eE]\+?(?P<exponent>-?\d+))?$"
