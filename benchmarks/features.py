@@ -4,6 +4,7 @@ import argparse
 import tempfile
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
@@ -11,22 +12,24 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from engine.detectors import single_threaded
 from engine.graph import Clock, Graph, Plan, Unit
 from engine.ingest import ingest
-from engine.store import Ledger, Workspace
+from engine.memory import reuse_freed_memory
+from engine.store import Workspace
 from engine.workers import thread_count, workers
 
 TRANSFERS_PER_ACCOUNT = 33  # as in the WAX paper's largest set
+ROWS_AT_ONCE = 8192  # as in scoring
 
 
-def ours(ledger: Ledger) -> None:
+def ours(workspace: str) -> None:
     """From the workspace's files to every account's own and neighbour features, slices and snapshots."""
-    with tempfile.TemporaryDirectory() as folder, single_threaded(), workers() as pool:
+    ledger = replace(Workspace.open(workspace).ledger())  # a copy, which remembers nothing of an earlier round
+    with tempfile.TemporaryDirectory() as folder, workers() as pool:
         graph = Graph.inside(Path(folder))
         names = list(graph.catalogue(ledger))
         graph.build(ledger, Plan(names, Unit.of(ledger), Clock.of(ledger), ledger.keys[:0]), pool)
-        batches = np.array_split(np.arange(len(graph)), len(graph.chunks()) * thread_count())
+        batches = np.array_split(np.arange(len(graph)), len(graph) // ROWS_AT_ONCE + 1)
         with graph.kept.holding("shared"):
             list(pool.map(lambda rows: len(graph.table(graph.subjects(rows), names)), batches))
 
@@ -69,10 +72,9 @@ def race(name: str, path: Path, batch: int | None, repeats: int) -> str:
     edges = numbered_edges(path)
     with tempfile.TemporaryDirectory() as folder:
         ingest(folder, [path])
-        ledger = Workspace.open(folder).ledger()
-        ours(ledger)  # loads the compiled kernels
+        ours(folder)  # loads the compiled kernels
         rounds = [
-            (seconds(lambda: ours(ledger)), seconds(lambda: snap_ml(edges, batch))) for _ in range(repeats)
+            (seconds(lambda: ours(folder)), seconds(lambda: snap_ml(edges, batch))) for _ in range(repeats)
         ]
     our_rate, peer_rate = (len(edges) / median(times) for times in zip(*rounds, strict=True))
     rates = f"{our_rate:,.0f} | {peer_rate:,.0f} | {our_rate / peer_rate:.1f}"
@@ -88,6 +90,7 @@ def main() -> None:
     )
     parser.add_argument("--batch", type=int, help="give the peer this many at a time, not all at once")
     options = parser.parse_args()
+    reuse_freed_memory()  # as the commands do; the peer shares the process
     print("| Data | Transfers | Ours, a second | Snap ML, a second | Times faster |\n|---|---|---|---|---|")
     for path in options.transfers:
         print(race(path.parent.name, path, options.batch, options.repeats), flush=True)

@@ -57,6 +57,11 @@ class Unit:
         return cls(str(main.name.iloc[0]), key, None, typical)
 
 
+def leg_counts(ledger: Ledger, rows: Rows | slice = slice(None)) -> Rows:
+    """How many legs these accounts have, evidence or not."""
+    return ledger.accounts["sent"].to_numpy()[rows] + ledger.accounts["received"].to_numpy()[rows]
+
+
 def is_evidence(legs: pa.Table) -> Flags:
     """Anyone can send an account dust, spam or an empty call, and a token can forge its senders."""
     kind = legs["kind"].to_numpy()

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from engine.graph.activity import ACTIVITY_COLUMNS, Activity, Unit
+from engine.graph.activity import ACTIVITY_COLUMNS, Activity, Unit, leg_counts
 from engine.graph.arrays import Arrays
 from engine.graph.clock import Clock
 from engine.graph.features.behaviour import BEHAVIOUR, measure_behaviour
@@ -41,10 +41,13 @@ class Plan(NamedTuple):
     def shared(self) -> list[str]:
         return [name for name in self.behaviour if name in SHARED]
 
-    def record(self, kept: Arrays, ledger: Ledger) -> None:
+    def allocate(self, kept: Arrays, ledger: Ledger) -> None:
+        """Make room for the arrays of `describe_accounts`."""
+        kept.allocate("began", (len(ledger.keys),), np.uint32)
+        for name, columns in (("features", self.behaviour), ("shared", self.shared)):
+            kept.allocate(name, (len(ledger.keys), len(columns)), np.float32)
+            kept.name_columns(name, columns)
         kept["services"] = is_among(ledger.keys, np.asarray(self.services, np.int64))
-        kept.name_columns("features", self.behaviour)
-        kept.name_columns("shared", self.shared)
 
 
 def describe_accounts(activity: Activity, plan: Plan) -> tuple[dict[str, NDArray], dict[str, Links]]:
@@ -81,37 +84,30 @@ class _Folders(NamedTuple):
 def build_arrays(
     ledger: Ledger, kept: Arrays, scratch: Arrays, plan: Plan, pool: Executor, progress: Progress
 ) -> None:
-    folders, runs, pieces = _Folders(kept, scratch, scratch.inside("pieces")), _runs(ledger), []
-    _allocate(folders, len(ledger.keys), plan)
+    folders, runs, pieces = _Folders(kept, scratch, scratch.inside("pieces")), runs_of(leg_counts(ledger)), []
+    plan.allocate(kept, ledger)
+    _allocate(folders, len(ledger.keys))
     for piece in pool.map(partial(_describe, ledger, folders, plan), runs):
         pieces.append(piece)
         progress("Measuring behaviour", 0.8 * len(pieces) / len(runs))
     pa.default_memory_pool().release_unused()
     progress("Linking accounts", 0.8)
     _join(pieces, folders, pool)
-    plan.record(kept, ledger)
     folders.passing.discard()
 
 
-def _runs(ledger: Ledger) -> list[range]:
-    """Of about equal cost, and as many as keeps all threads busy to the end."""
-    costs = np.cumsum(leg_counts(ledger) + _LEGS_AN_ACCOUNT)
+def runs_of(legs: Rows) -> list[range]:
+    """Of accounts with so many legs: of about equal cost, and as many for each thread."""
+    costs = np.cumsum(legs + _LEGS_AN_ACCOUNT)
     count = -(-costs[-1] // (_PIECE_LEGS * thread_count())) * thread_count()
     cuts = np.unique([*np.searchsorted(costs, np.arange(count) * costs[-1] / count), len(costs)]).tolist()
     return list(map(range, cuts[:-1], cuts[1:]))
 
 
-def leg_counts(ledger: Ledger, rows: Rows | slice = slice(None)) -> Rows:
-    return ledger.accounts["sent"].to_numpy()[rows] + ledger.accounts["received"].to_numpy()[rows]
-
-
-def _allocate(folders: _Folders, accounts: int, plan: Plan) -> None:
+def _allocate(folders: _Folders, accounts: int) -> None:
     """The arrays in which every account has as many rows, so that each run can write its own at once."""
     slices = accounts * SLICES
     layouts: dict[str, tuple[tuple[int, ...], type]] = {
-        "features": ((accounts, len(plan.behaviour)), np.float32),
-        "shared": ((accounts, len(plan.shared)), np.float32),
-        "began": ((accounts,), np.uint32),
         "senders.sizes": ((accounts,), np.int32),
         "receivers.sizes": ((accounts,), np.int32),
         "slices.lengths": ((accounts,), np.int8),

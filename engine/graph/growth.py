@@ -1,20 +1,20 @@
 """An earlier graph's kept arrays, brought up to date by measuring only the accounts with new transfers."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.graph.activity import ACTIVITY_COLUMNS, Activity, is_evidence
+from engine.arrays import ascending
+from engine.graph.activity import ACTIVITY_COLUMNS, Activity, is_evidence, leg_counts
 from engine.graph.arrays import Arrays
-from engine.graph.build import Plan, describe_accounts
+from engine.graph.build import Plan, describe_accounts, runs_of
 from engine.graph.kernels import Rows
-from engine.graph.links import SIDES, Links, stored_links
+from engine.graph.links import LINK, SIDES, Links, stored_links
 from engine.graph.segments import Segments
 from engine.graph.views import MAX_TRANSFERS
-from engine.parties import coverage, transfer_counts
-from engine.parties.batches import batches_of
+from engine.parties import coverage
 from engine.store import Keys, Ledger, find
 from engine.workers import workers
 
@@ -43,8 +43,9 @@ class Growth:
         """The new accounts, and those with new evidence. A hub is too dear to read for a few more."""
         legs = self.ledger.added_since(self.revision, ["account", "outgoing", "kind"])
         keys, added = np.unique(legs["account"].to_numpy()[is_evidence(legs)], return_counts=True)
-        keys = keys[transfer_counts(self.ledger, keys) <= np.maximum(MAX_TRANSFERS, 100 * added)]
-        return np.union1d(self.ledger.rows(keys), np.flatnonzero(self.sources < 0))
+        rows = self.ledger.rows(keys)
+        rows = rows[leg_counts(self.ledger, rows) <= np.maximum(MAX_TRANSFERS, 100 * added)]
+        return ascending(rows, np.flatnonzero(self.sources < 0))
 
     def carried(self, earlier: NDArray, of_changed: NDArray | float) -> NDArray:
         """An array with a row for each earlier account, as one with a row for each account now."""
@@ -53,26 +54,38 @@ class Growth:
         return rows
 
     def build(self, kept: Arrays, plan: Plan) -> None:
-        ledger, keys = self.ledger, self.ledger.keys[self.changed]
-
-        def describe(batch: Keys) -> tuple[dict[str, NDArray], dict[str, Links]]:
-            activity = Activity(ledger, batch, ledger.legs(batch, ACTIVITY_COLUMNS), plan.unit)
-            return describe_accounts(activity, plan)
-
+        ledger, legs = self.ledger, np.zeros(len(self.sources), np.int64)
+        legs[self.changed] = leg_counts(ledger, self.changed)
+        plan.allocate(kept, ledger)
         with workers() as threads:
-            measured, links = zip(*threads.map(describe, batches_of(ledger, keys)), strict=True)
-        for name in measured[0]:
-            kept[name] = self.carried(self.earlier[name], np.concatenate([each[name] for each in measured]))
-        kept["coverage"] = self.carried(self.earlier["coverage"], coverage(ledger, keys))
+            covered = threads.submit(coverage, ledger, ledger.keys[self.changed])
+            links = list(threads.map(partial(self._build_run, kept, plan), runs_of(legs)))
+            kept["coverage"] = self.carried(self.earlier["coverage"], covered.result())
         for side in SIDES:
-            joined = self._joined(stored_links(self.earlier)[side], [each[side] for each in links])
-            kept[side], kept[f"{side}.bounds"] = joined.table, joined.accounts.bounds
-        plan.record(kept, ledger)
+            runs = Segments.of_sizes(np.array([len(each[side].table) for each in links]))
+            kept.allocate(side, (runs.bounds[-1],), LINK)
+            kept.write_each(side, zip(runs.bounds, (each[side].table for each in links), strict=False))
+            sizes = np.concatenate([each[side].accounts.sizes for each in links])
+            kept[f"{side}.bounds"] = Segments.of_sizes(sizes).bounds
 
-    def _joined(self, earlier: Links, changed: list[Links]) -> Links:
-        table = np.concatenate([each.table for each in (earlier, *changed)])
-        table["other"][: len(earlier.table)] = self.places[earlier.table["other"]]
-        sizes = np.concatenate([each.accounts.sizes for each in (earlier, *changed)])
-        count = len(earlier.accounts)
-        sources = self.carried(np.arange(count), count + np.arange(len(self.changed)))
-        return Links(Segments.of_sizes(sizes), table).of(sources)
+    def _build_run(self, kept: Arrays, plan: Plan, rows: range) -> dict[str, Links]:
+        """Write the run's rows, and return its links."""
+        changed = self.changed[slice(*np.searchsorted(self.changed, [rows.start, rows.stop]))]
+        keys, sources = self.ledger.keys[changed], self.sources[rows.start : rows.stop].clip(min=0)
+        activity = Activity(self.ledger, keys, self.ledger.legs(keys, ACTIVITY_COLUMNS), plan.unit)
+        measured, links = describe_accounts(activity, plan)
+        for name, fresh in measured.items():
+            array = self.earlier[name].take(sources, axis=0)
+            array[changed - rows.start] = fresh
+            kept.write(name, rows.start, array)
+
+        chosen = np.arange(len(rows))
+        chosen[changed - rows.start] = len(rows) + np.arange(len(changed))
+        for side, everyone in stored_links(self.earlier).items():
+            earlier = everyone.of(sources)
+            earlier.table["other"] = self.places[earlier.others]
+            sizes = np.concatenate([earlier.accounts.sizes, links[side].accounts.sizes])
+            # NumPy joins records field by field, and words at once.
+            table = np.concatenate([earlier.words, links[side].words]).view(LINK)[:, 0]
+            links[side] = Links(Segments.of_sizes(sizes), table).of(chosen)
+        return links

@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from engine.graph.activity import ACTIVITY_COLUMNS, Activity, Unit
+from engine.graph.activity import ACTIVITY_COLUMNS, Activity, Unit, leg_counts
 from engine.graph.features.behaviour import measure_behaviour
 from engine.graph.graph import Graph
 from engine.graph.kernels import Rows
@@ -21,7 +21,7 @@ class Histories:
 
     def __init__(self, graph: Graph, ledger: Ledger, unit: Unit, rows: Rows) -> None:
         self.graph, self.ledger, self.unit = graph, ledger, unit
-        self.rows = rows[self._transfers(rows) <= MAX_TRANSFERS]
+        self.rows = rows[leg_counts(ledger, rows) <= MAX_TRANSFERS]
         self.legs = ledger.legs(ledger.keys[self.rows], [*ACTIVITY_COLUMNS, "id"])
         bounds = np.searchsorted(self.legs["account"].to_numpy(), ledger.keys[self.rows])
         self.accounts = Segments(np.append(bounds, len(self.legs)))
@@ -41,7 +41,7 @@ class Histories:
         early = self.accounts.positions < self.accounts.repeat(transfers)
         later = self.legs["id"].to_numpy()[~early]
         others = np.intersect1d(self.others[early], self.others[~early])
-        others = others[self._transfers(others) <= MAX_REMEASURED_TRANSFERS]
+        others = others[leg_counts(self.ledger, others) <= MAX_REMEASURED_TRANSFERS]
         legs = self.ledger.legs(self.ledger.keys[others], [*ACTIVITY_COLUMNS, "id"])
         legs = legs.filter(find(np.unique(later), legs["id"].to_numpy()) < 0)
         activity = Activity(self.ledger, self.ledger.keys[others], legs, self.unit)
@@ -55,7 +55,3 @@ class Histories:
         features = measure_behaviour(activity, self.graph.feature_names)
         everyone = Subjects(self.rows, features, find_links(activity))
         return everyone.of(np.flatnonzero(activity.accounts.sizes))
-
-    def _transfers(self, rows: Rows) -> Rows:
-        sent, received = (self.ledger.accounts[side].to_numpy()[rows] for side in ("sent", "received"))
-        return sent + received

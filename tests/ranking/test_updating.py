@@ -44,7 +44,7 @@ def test_only_accounts_with_new_transfers_are_scored_again(own_copy, copycats):
 
 
 def test_they_get_the_features_and_nearly_the_scores_that_scoring_all_gives(own_copy, copycats, monkeypatch):
-    monkeypatch.setattr("engine.parties.batches.LEGS_AT_ONCE", 2000)
+    monkeypatch.setattr("engine.graph.build._PIECE_LEGS", 2000)
     touched, ledger = copycats[1], own_copy.ledger()
     runs = score(own_copy, new_only=True), score(own_copy)
 
