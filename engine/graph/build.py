@@ -22,7 +22,7 @@ from engine.store import Ledger, is_among
 from engine.workers import thread_count
 
 # Work on this many legs at a time stays in the processor's cache. An account costs as much as a few legs.
-_PIECE_LEGS, _LEGS_AN_ACCOUNT = 300_000, 8
+_PIECE_LEGS, _LEGS_AN_ACCOUNT = 600_000, 8
 
 
 class Plan(NamedTuple):

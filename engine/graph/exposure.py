@@ -14,8 +14,9 @@ import numpy as np
 import scipy.sparse
 from numpy.typing import NDArray
 
+from engine.arrays import ascending
 from engine.graph.arrays import Arrays
-from engine.graph.kernels import Floats, Rows, kernel, plain, within_kernels
+from engine.graph.kernels import Floats, Rows, checked_kernel, plain, within_checked_kernels
 from engine.graph.links import SIDES, Links, Subjects, stored_links
 from engine.graph.stages import Stages
 from engine.parties import GLIMPSED
@@ -51,7 +52,7 @@ class Known:
                 counted = np.c_[with_one[rows], with_one[rows] * whole[rows]]
                 totals += _matrix(links.of(rows), count).T @ counted
             touching = _matrix(links.of(known), count)
-            touched = np.unique(touching.indices)
+            touched = ascending(touching.indices)
             slots = np.zeros(count, np.int32)
             slots[touched] = np.arange(1, len(touched) + 1)
             by_fold = np.zeros((len(touched) + 1, folds.max() + 1, marks.shape[1]), np.float32)
@@ -84,7 +85,7 @@ class Beliefs(NamedTuple):
     group: int  # whose prior is used
 
 
-@within_kernels
+@within_checked_kernels
 def seen(beliefs: Beliefs, account: int, hidden: int) -> tuple[int, float]:
     """Its label, unless its fold is among the bits of `hidden`, and its suspicion: that or else its prior."""
     row = np.uint32(account)
@@ -141,7 +142,7 @@ class Peers:
         self.leans = whole > 0.5
 
 
-@kernel
+@checked_kernel
 def _gather(
     others: Rows,
     hidden: Rows,

@@ -23,6 +23,7 @@ from engine.graph.tensors import Snapshots, Subgraphs
 from engine.parties import COLLECTED, GLIMPSED, coverage
 from engine.progress import Progress, silent
 from engine.store import Ledger
+from engine.workers import workers
 
 CHUNK_ACCOUNTS = 32_768
 
@@ -50,9 +51,10 @@ class Graph:
         return Clock.of(ledger, width)
 
     def build(self, ledger: Ledger, plan: Plan, pool: Executor, progress: Progress = silent) -> None:
-        covered = pool.submit(coverage, ledger)
-        build_arrays(ledger, self.kept, self.scratch, plan, pool, progress)
-        self.kept["coverage"] = covered.result()
+        with workers() as beside:
+            covered = beside.submit(coverage, ledger)
+            build_arrays(ledger, self.kept, self.scratch, plan, pool, progress)
+            self.kept["coverage"] = covered.result()
 
     def __len__(self) -> int:
         return len(self.features)

@@ -13,10 +13,12 @@ from engine.graph.build import Plan, describe_accounts, runs_of
 from engine.graph.kernels import Rows
 from engine.graph.links import LINK, SIDES, Links, stored_links
 from engine.graph.segments import Segments
-from engine.graph.views import MAX_TRANSFERS
 from engine.parties import coverage
 from engine.store import Keys, Ledger, find
 from engine.workers import workers
+
+# An account with more than so many transfers is measured again only if this share of them is new.
+_LEAST_GROWTH = {50_000: 0.1, 5000: 0.01}
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,8 +46,9 @@ class Growth:
         legs = self.ledger.added_since(self.revision, ["account", "outgoing", "kind"])
         keys, added = np.unique(legs["account"].to_numpy()[is_evidence(legs)], return_counts=True)
         rows = self.ledger.rows(keys)
-        rows = rows[leg_counts(self.ledger, rows) <= np.maximum(MAX_TRANSFERS, 100 * added)]
-        return ascending(rows, np.flatnonzero(self.sources < 0))
+        counts = leg_counts(self.ledger, rows)
+        needed = np.select([counts > size for size in _LEAST_GROWTH], list(_LEAST_GROWTH.values()))
+        return ascending(rows[added >= needed * counts], np.flatnonzero(self.sources < 0))
 
     def carried(self, earlier: NDArray, of_changed: NDArray | float) -> NDArray:
         """An array with a row for each earlier account, as one with a row for each account now."""

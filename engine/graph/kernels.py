@@ -8,6 +8,8 @@ from typing import Any
 
 import numba
 import numpy as np
+from numba.core import cgutils
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 Floats = NDArray[np.floating]
@@ -18,6 +20,9 @@ _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_
 _INLINED: dict[str, Any] = {"no_cpython_wrapper": True, "forceinline": True}
 kernel = numba.njit(cache=True, nogil=True, **_OPTIONS)
 within_kernels = numba.njit(**_INLINED, **_OPTIONS)
+# For those that follow row numbers from a run's files, which may be damaged.
+checked_kernel = numba.njit(cache=True, nogil=True, boundscheck=True, **_OPTIONS)
+within_checked_kernels = numba.njit(boundscheck=True, **_INLINED, **_OPTIONS)
 
 
 def plain(values: NDArray, dtype: type = np.float64) -> NDArray:
@@ -32,9 +37,16 @@ def rows_of(bounds: Rows, segment: int) -> range:
     return range(np.uint64(bounds[segment]), np.uint64(bounds[segment + 1]))
 
 
-@within_kernels
-def add_each(totals: Floats, place: int, addends: tuple[float, ...]) -> None:
-    """To a column of `totals`, which has a row for each addend. NaN adds nothing."""
-    for row in range(len(addends)):
-        addend = addends[row]
-        totals[row, np.uint64(place)] += addend if addend == addend else 0.0
+@intrinsic
+def add_each(_typing: Any, totals: Any, _place: Any, addends: Any) -> tuple[Any, Any]:
+    """`totals[:, place] += addends`, where NaN adds nothing. A loop over a tuple would jump at each item."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        array = context.make_array(totals)(context, builder, arguments[0])
+        for row, addend in enumerate(cgutils.unpack_tuple(builder, arguments[2])):
+            indices = context.get_constant(numba.intp, row), arguments[1]
+            cell = cgutils.get_item_pointer(context, builder, totals, array, indices)
+            present = builder.select(builder.fcmp_ordered("==", addend, addend), addend, addend.type(0))
+            builder.store(builder.fadd(builder.load(cell), present), cell)
+
+    return numba.void(totals, numba.intp, addends), generate

@@ -55,7 +55,7 @@ class Subjects(NamedTuple):
 
 
 def seconds(time: NDArray) -> NDArray[np.uint32]:
-    return np.fmin(np.fmax(time, 0), 2**32 - 1).astype(np.uint32)
+    return or_zero(time).clip(0, 2**32 - 1).astype(np.uint32)
 
 
 def stored_links(arrays: Arrays) -> dict[str, Links]:

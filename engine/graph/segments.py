@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from engine.graph.kernels import Flags, Floats, Rows, kernel, plain, rows_of, within_kernels
 from engine.graph.stages import cached
 
-_LEAST_SLOTS = 4096
+_LEAST_SLOTS, _NEARBY = 4096, 16
 _SCATTERING = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -166,11 +166,12 @@ def or_zero(values: NDArray) -> NDArray:
 
 
 def places_in(ascending: Rows, keys: Rows) -> Rows:
-    """`np.searchsorted` for keys that are all there, which waits for memory at each step of each key."""
-    places = np.zeros(len(keys), np.int64)
-    known = ascending.view()
+    """`np.searchsorted` for keys that are all there. They are hashes, so a key's size tells its place."""
+    places, known = np.zeros(len(keys), np.int64), ascending.view()
     known.flags.writeable = False
-    _search(known, plain(keys, np.int64), places)
+    _guess_places(known, plain(keys, np.int64), places)
+    missed = np.flatnonzero(ascending.take(places) != keys)
+    places[missed] = np.searchsorted(ascending, keys[missed])
     return places
 
 
@@ -191,8 +192,15 @@ def _where(kept: Flags, rows: Rows, before: Rows) -> int:
 
 
 @kernel
-def _search(ascending: Rows, keys: Rows, places: Rows) -> None:
-    left = len(ascending)
+def _guess_places(ascending: Rows, keys: Rows, places: Rows) -> None:
+    """Close in by interpolation, and end by halving. All keys step together, so none waits for memory."""
+    left = len(ascending) if len(ascending) < 2 * _NEARBY else _NEARBY
+    last = len(ascending) - left
+    for step in range(3 * (last > 0)):
+        for row in range(len(keys)):
+            apart = keys[row] - ascending[np.uint64(places[row])]
+            place = places[row] + int(apart * (len(ascending) / 2.0**63)) - (step == 2) * (_NEARBY >> 1)
+            places[row] = 0 if place < 0 else last if place > last else place
     while left > 1:
         half = left >> 1
         for row in range(len(keys)):

@@ -22,6 +22,4 @@ class cached(Generic[Result]):
         self.method, self.__doc__ = method, method.__doc__
 
     def __get__(self, instance: Any, owner: type | None = None) -> Result:
-        if instance is None:
-            raise AttributeError(self.method.__name__)
         return vars(instance).setdefault(self.method.__name__, self.method(instance))

@@ -3,13 +3,14 @@
 import numpy as np
 import pyarrow as pa
 
+from engine.arrays import ascending
 from engine.graph.activity import ACTIVITY_COLUMNS, Activity, Unit, leg_counts
 from engine.graph.features.behaviour import measure_behaviour
 from engine.graph.graph import Graph
 from engine.graph.kernels import Rows
 from engine.graph.links import Subjects, find_links
-from engine.graph.segments import Segments
-from engine.store import Ledger, find
+from engine.graph.segments import Segments, or_zero, places_in
+from engine.store import Ledger, is_among
 
 # A busier counterparty looks much the same without one account's later transfers.
 MAX_REMEASURED_TRANSFERS = 500
@@ -25,7 +26,7 @@ class Histories:
         self.legs = ledger.legs(ledger.keys[self.rows], [*ACTIVITY_COLUMNS, "id"])
         bounds = np.searchsorted(self.legs["account"].to_numpy(), ledger.keys[self.rows])
         self.accounts = Segments(np.append(bounds, len(self.legs)))
-        self.others = ledger.rows(self.legs["counterparty"].to_numpy())
+        self.others = places_in(ledger.keys, self.legs["counterparty"].to_numpy())
 
     def uncollected(self) -> Subjects:
         """With only the transfers that other accounts' histories would have brought."""
@@ -40,12 +41,14 @@ class Histories:
         """
         early = self.accounts.positions < self.accounts.repeat(transfers)
         later = self.legs["id"].to_numpy()[~early]
-        others = np.intersect1d(self.others[early], self.others[~early])
+        others = np.intersect1d(
+            ascending(self.others[early]), ascending(self.others[~early]), assume_unique=True
+        )
         others = others[leg_counts(self.ledger, others) <= MAX_REMEASURED_TRANSFERS]
         legs = self.ledger.legs(self.ledger.keys[others], [*ACTIVITY_COLUMNS, "id"])
-        legs = legs.filter(find(np.unique(later), legs["id"].to_numpy()) < 0)
+        legs = legs.filter(~is_among(legs["id"].to_numpy(), later))
         activity = Activity(self.ledger, self.ledger.keys[others], legs, self.unit)
-        shared = np.nan_to_num(measure_behaviour(activity, self.graph.kept.columns("shared")))
+        shared = or_zero(measure_behaviour(activity, self.graph.kept.columns("shared")))
         cut = self.legs.filter(early & self.accounts.repeat(self.accounts.sizes > transfers))
         return self._subjects(cut)._replace(remeasured=(others, shared))
 

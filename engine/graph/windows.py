@@ -182,4 +182,4 @@ def _running_sums(values: Floats, positions: Rows, sums: Floats) -> None:
     for row in range(len(values)):
         total = 0.0
         for column in range(len(positions)):
-            sums[row, column] = total = total * (positions[column] > 0) + values[row, column]
+            sums[row, column] = total = (total if positions[column] else 0.0) + values[row, column]

@@ -15,6 +15,7 @@ from engine.graph import (
     Unit,
     build,
     from_signed_log,
+    growth,
 )
 from engine.graph.features.triangles import triangles
 from engine.graph.links import MAX_LINKS
@@ -174,6 +175,33 @@ def test_rings_weigh_each_cycle_by_its_other_members_suspicion(tmp_path):
     names = [f"ring.of_{size}" for size in ("two", "three", "four", "five")]
     found = EXPOSURE.measure(Exposure(known, graph.subjects(rows[:1]), 0, []), names)
     assert np.ravel(list(found.values())) == pytest.approx([0, 0.5 * 0.4, 0, 0.5 * 0.4 * 0.3 * 0.2])
+
+
+def test_a_damaged_link_raises_and_touches_no_other_memory(tmp_path):
+    graph = graph_of(tmp_path, economy(5, transfers=200))[0]
+    count = len(graph)
+    known = Known.count(graph.kept, np.ones(count, np.int8), np.arange(count) % 2, np.ones((count, 1)))
+    subjects, links = graph.subjects(np.arange(count)), graph.kept["receivers"].copy()
+    links["other"] = 2**30
+    graph.kept["receivers"] = links
+    for name in ("ring.triangles", "ring.of_three"):
+        with pytest.raises(IndexError):
+            EXPOSURE.measure(Exposure(known, subjects, 0, []), [name])
+
+
+def test_a_hub_is_measured_again_only_once_it_has_grown(tmp_path, monkeypatch):
+    monkeypatch.setattr(growth, "_LEAST_GROWTH", {100: 0.1, 10: 0.01})
+    sizes = {"large": 200, "grown": 200, "middling": 50}
+    before = [transfer("payer", name, 5, n) for name, size in sizes.items() for n in range(size)]
+    added = {"large": 10, "grown": 30, "middling": 1, "new": 1}
+    graph = graph_of(tmp_path, before)[0]
+    then = Workspace.open(tmp_path / "ws").ledger()
+    more = [transfer("payer", name, 5, DAY + n) for name, size in added.items() for n in range(size)]
+    now = make_workspace(tmp_path / "ws", more).ledger()
+
+    changed = growth.Growth(now, then.revision, graph.kept, then.keys).changed
+
+    assert set(now.names(now.keys[changed]).to_pylist()) == {"grown", "middling", "new"}
 
 
 def test_digits_are_those_that_a_person_would_type(tmp_path):

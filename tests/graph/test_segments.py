@@ -63,6 +63,11 @@ def test_places_in_finds_every_key(keys):
     assert places_in(np.sort(keys), keys).tolist() == np.searchsorted(np.sort(keys), keys).tolist()
 
 
+def test_places_in_finds_each_of_many_hashes():
+    keys = np.random.default_rng(0).integers(2**63, size=20_000)
+    np.testing.assert_array_equal(np.sort(keys)[places_in(np.sort(keys), keys)], keys)
+
+
 def test_halves_are_rounded_as_numpy_rounds_them_and_placed():
     random = np.random.default_rng(0)
     values = np.r_[random.normal(size=50_000) * 10 ** random.uniform(-10, 12, 50_000), 0, np.nan, np.inf]

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from engine.graph.exposure import Beliefs, Exposure, seen
 from engine.graph.features.catalogue import Features
 from engine.graph.features.exposure import EXPOSURE
-from engine.graph.kernels import Floats, Rows, kernel, rows_of
+from engine.graph.kernels import Floats, Rows, checked_kernel, kernel, rows_of
 from engine.graph.links import Links
 from engine.graph.segments import Segments
 
@@ -74,7 +74,7 @@ def _rings(exposure: Exposure) -> Features:
     }
 
 
-@kernel
+@checked_kernel
 def _suspects(
     bounds: Rows,
     words: NDArray[np.int32],

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from engine.graph.exposure import Exposure
 from engine.graph.features.exposure import EXPOSURE
-from engine.graph.kernels import Floats, Rows, kernel, rows_of
+from engine.graph.kernels import Floats, Rows, checked_kernel, rows_of
 from engine.graph.links import SIDES, Links
 from engine.graph.segments import ratio
 
@@ -38,7 +38,7 @@ def triangles(own: dict[str, Links], everyone: dict[str, Links]) -> Triangles:
 _Sides = tuple[tuple[Rows, NDArray[np.int32]], ...]
 
 
-@kernel
+@checked_kernel
 def _count(own: _Sides, everyone: _Sides, marks: NDArray[np.uint8], counts: Floats) -> None:
     """`marks` has a bit for each side on which an account stands."""
     (payers, _), (payees, _) = everyone
