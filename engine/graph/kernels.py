@@ -37,8 +37,7 @@ def rows_of(bounds: Rows, segment: int) -> range:
     return range(np.uint64(bounds[segment]), np.uint64(bounds[segment + 1]))
 
 
-@intrinsic
-def add_each(_typing: Any, totals: Any, _place: Any, addends: Any) -> tuple[Any, Any]:
+def _adding(_typing: Any, totals: Any, _place: Any, addends: Any) -> tuple[Any, Any]:
     """`totals[:, place] += addends`, where NaN adds nothing. A loop over a tuple would jump at each item."""
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
@@ -50,3 +49,6 @@ def add_each(_typing: Any, totals: Any, _place: Any, addends: Any) -> tuple[Any,
             builder.store(builder.fadd(builder.load(cell), present), cell)
 
     return numba.void(totals, numba.intp, addends), generate
+
+
+add_each: Any = intrinsic(_adding)
