@@ -1,5 +1,6 @@
 """Who paid an account, and in what role. Only some of them are victims."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,11 @@ def victims(workspace: WorkspaceLike, account: str) -> pd.DataFrame:
     Columns: account, role, asset, sent, returned (to it, in the same asset), loss (victims only), value_usd
     (of what was not returned), transfers, first, last, evidence (transfer ids), name.
     """
-    state = money_standing(workspace, "Finding victims")
+    return _victims(money_standing(workspace, "Finding victims"), account).copy()
+
+
+@lru_cache(maxsize=64)
+def _victims(state: Standing, account: str) -> pd.DataFrame:
     moves = own_moves(state.ledger, account)
     received = receipts_with_roles(state, moves)
     by = ["counterparty", "asset", "role"]

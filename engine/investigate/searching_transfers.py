@@ -1,10 +1,10 @@
 """Finding transfers by their memo, and an NFT's chain of custody by its id."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -13,9 +13,7 @@ from engine.chains.system_accounts import MINT_AND_BURN_ACCOUNTS
 from engine.investigate.legs import described
 from engine.investigate.transfers import Selection
 from engine.store import NUMBER_COLUMNS, Ledger, Workspace, WorkspaceLike
-from engine.workers import workers
 
-_SCANNED = ["account", "outgoing", "id", "memo", "nft_id"]
 _NFT_PREFIX = re.compile(r"^(nft\s*)?#?\s*", re.IGNORECASE)
 
 
@@ -42,36 +40,23 @@ def search_transfers(workspace: WorkspaceLike, text: str) -> FoundTransfers:
 
 @lru_cache(maxsize=4)
 def _search(ledger: Ledger, text: str) -> FoundTransfers:
-    nft_id = _NFT_PREFIX.sub("", text)
+    def sent(column: str, test: Callable[[pa.Array], pa.Array]) -> pa.Table:
+        columns = [*NUMBER_COLUMNS, column]
+        legs = ledger.matching(column, test, columns) if text else ledger.legs(ledger.keys[:0], columns)
+        return legs.filter(legs["outgoing"]).sort_by(
+            [(name, "ascending") for name in ("timestamp", "account", "id")]
+        )
 
-    def matching(legs: pa.Table) -> tuple[pa.Table, pa.Table]:
-        with_memo = legs.filter(pc.and_(legs["outgoing"], pc.is_valid(legs["memo"])))
-        # Most memos repeat, and are matched once.
-        memos = with_memo["memo"].combine_chunks().dictionary_encode()
-        matches = pc.match_substring(memos.dictionary, text, ignore_case=True).take(memos.indices)
-        is_nft = pc.and_(legs["outgoing"], pc.equal(legs["nft_id"], nft_id))
-        return with_memo.filter(matches), legs.filter(is_nft)
-
-    def scan(number: int) -> tuple[pa.Table, pa.Table]:
-        return matching(ledger.partition(number, _SCANNED, in_order=False))
-
-    with workers() as pool:
-        found = [
-            matching(ledger.legs(ledger.keys[:0], _SCANNED)),
-            *pool.map(scan, ledger.partitions if text else ()),
-        ]
-    in_memo, of_nft = map(pa.concat_tables, zip(*found, strict=True))
+    in_memo = sent("memo", lambda memos: pc.match_substring(memos, text, ignore_case=True))
+    with_memo = in_memo.filter(pc.equal(pc.utf8_trim_whitespace(in_memo["memo"]), text))
+    nft_id = pa.scalar(_NFT_PREFIX.sub("", text))
+    of_nft = sent("nft_id", lambda ids: pc.equal(ids, nft_id))
     handovers = described(ledger, of_nft["account"].to_numpy(), of_nft["id"].to_numpy())
     return FoundTransfers(
-        _selection(ledger, in_memo.filter(pc.equal(pc.utf8_trim_whitespace(in_memo["memo"]), text))),
-        _selection(ledger, in_memo),
+        Selection(ledger, with_memo.select(NUMBER_COLUMNS), {}),
+        Selection(ledger, in_memo.select(NUMBER_COLUMNS), {}),
         [_custody(transfers) for _, transfers in handovers.groupby("asset_key", sort=False)],
     )
-
-
-def _selection(ledger: Ledger, found: pa.Table) -> Selection:
-    legs = ledger.legs(found["account"].to_numpy(), NUMBER_COLUMNS, ids=np.unique(found["id"].to_numpy()))
-    return Selection(ledger, legs.filter(legs["outgoing"]).sort_by("timestamp"), {})
 
 
 def _custody(transfers: pd.DataFrame) -> Custody:

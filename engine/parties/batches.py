@@ -22,7 +22,8 @@ def transfer_counts(ledger: Ledger, keys: Keys) -> Keys:
 
 def batches_of(ledger: Ledger, keys: Keys, latest: int | None = None) -> list[Keys]:
     """Runs of these ascending keys, which must be in the ledger, whose `latest` legs fit in memory."""
-    batch = np.cumsum(transfer_counts(ledger, keys).clip(max=latest)) // LEGS_AT_ONCE
+    counts = transfer_counts(ledger, keys)
+    batch = np.cumsum(counts if latest is None else counts.clip(max=latest)) // LEGS_AT_ONCE
     return np.split(keys, np.flatnonzero(np.diff(batch)) + 1)
 
 

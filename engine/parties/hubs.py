@@ -81,7 +81,7 @@ def _by_shape(ledger: Ledger, keys: Keys) -> tuple[pd.DataFrame, Funds]:
     is_crowd = (np.minimum(seen.senders, seen.receivers) >= CROWD_EACH_WAY) | (seen.receivers >= CROWD_PAID)
     is_crowd = (is_crowd & (seen.days >= CROWD_DAYS)) | (is_part & (seen.receivers >= CROWD_EACH_WAY))
 
-    chance = is_crowd.to_numpy(np.float64, copy=True)
+    chance = np.where(is_crowd, 1.0, 0.0)
     is_glimpsed = can_be_judged(seen).to_numpy() & (chance == 0) & ~_is_own(ledger, index)
     if is_glimpsed.any():
         others = rows_where(paid, is_among(paid.account.to_numpy(), index[is_glimpsed]))

@@ -14,10 +14,11 @@ from engine.arrays import Mask, ascending, at_rows
 from engine.chains.addresses import fold_case
 from engine.chains.words import PERSON
 from engine.parties import names
-from engine.parties.batches import rows_of
+from engine.parties.batches import rows_of, transfer_counts
 from engine.parties.dealings import remembered_dealings
 from engine.parties.inference import Inferred, shapes_of
 from engine.parties.kinds import DEPOSIT_ADDRESS, as_services
+from engine.parties.payments import LATEST_TRANSFERS
 from engine.parties.roles import Scene
 from engine.store import (
     VERDICT_LABELS,
@@ -36,6 +37,8 @@ from engine.wording import short
 NOBODY: Keys = np.empty(0, np.int64)
 INFERRED_AT_ONCE_TRANSFERS = 400_000
 """In a ledger this small, inferring everything costs no more than a few separate questions."""
+MOST_EXCERPTED_SHARE = 0.1
+"""Of all legs. Where suspects have more, a copy of theirs would save little reading."""
 _WHY = {
     names.ANALYST: "An analyst marked it as one.",
     names.TAG: "A tag names it.",
@@ -244,12 +247,21 @@ class Parties:
 
     def keep_in(self, run: Run, flagged: Keys) -> None:
         """Read every history now, so that no page or export has to while the data stays as it is."""
-        if self.ledger.kind.has_amounts:
-            shapes, dealings = shapes_of(self.ledger), remembered_dealings(self.ledger)
-            self.is_service()
-            dealings.among(self.suspects(flagged))
-            for search in (shapes.hubs, shapes.sweepers, dealings):
-                search.keep_in(run)
+        ledger, suspects = self.ledger, self.suspects(flagged)
+        if not ledger.kind.has_amounts:
+            return
+        self.is_service()
+        suspects = suspects[ledger.rows(suspects) >= 0]
+        # A long history fills row groups of its own, and is soon read where it lies.
+        counts = transfer_counts(ledger, suspects)
+        is_short = counts < LATEST_TRANSFERS
+        if 0 < counts[is_short].sum() <= MOST_EXCERPTED_SHARE * 2 * ledger.manifest.counts["transfers"]:
+            for name, table in ledger.take_excerpt(suspects[is_short]).tables().items():
+                run.put_table(name, table)
+        shapes, dealings = shapes_of(ledger), remembered_dealings(ledger)
+        dealings.among(suspects)
+        for search in (shapes.hubs, shapes.sweepers, dealings):
+            search.keep_in(run)
 
     def roles(self, keys: Keys | None = None, flagged: Keys = NOBODY) -> pa.Array:
         """One of `ROLES` or null for each account. `flagged` are the keys that a run flags."""

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
+from contextlib import suppress
 from threading import Lock
 
 import numpy as np
@@ -10,6 +11,7 @@ import pyarrow as pa
 
 from engine import __version__
 from engine.arrays import ascending
+from engine.errors import LedgerhoundError
 from engine.parties.batches import rows_of
 from engine.store import Keys, Ledger, Run
 
@@ -28,10 +30,10 @@ class Remembered:
         self._name = name and f"{name}-{_fingerprint(ledger)}"
         self._searched = np.zeros(len(ledger.keys), bool)
         self._found: pd.DataFrame | None = None
-        for run in (Run(ledger.folder.parent / "runs" / id) for id in ledger.manifest.runs if name):
-            if (run.folder / f"{self._name}.arrow").exists():
-                self._found = run.table(self._name).to_pandas()
-                self._searched |= run.table(f"{self._name}-searched")["searched"].to_numpy()
+        for run in map(Run, reversed(ledger.run_folders) if name else ()):
+            with suppress(LedgerhoundError):  # What is missing or damaged is searched for again.
+                searched = run.table(f"{self._name}-searched")["searched"].to_numpy()
+                self._found, self._searched = run.table(self._name).to_pandas(), searched.copy()
                 break
 
     def among(self, keys: Keys) -> pd.DataFrame:

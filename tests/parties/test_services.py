@@ -213,3 +213,17 @@ def test_the_directory_accuses_nobody_and_gives_every_name_a_source():
     assert set(names.kind.dropna()) == set(SERVICE_KINDS)
     assert names.account.is_unique
     assert names[["chain", "name", "source", "date"]].notna().all(axis=None)
+
+
+def test_damage_to_what_a_run_keeps_costs_only_time(tmp_path, monkeypatch):
+    monkeypatch.setattr(identities, "MOST_EXCERPTED_SHARE", 1)
+    workspace = make_workspace(tmp_path, TOWN, {"listed": 1}, tags=TAGS)
+    parties = parties_of(workspace)
+    with new_run(workspace) as run:
+        parties.keep_in(run, keys_of(["deposit"]))
+    assert (run.folder / "excerpt.arrow").exists()
+    for path in run.folder.glob("*.arrow"):
+        path.write_bytes(path.read_bytes()[::-1])
+
+    pd.testing.assert_frame_equal(parties_of(workspace).services(), parties.services())
+    pd.testing.assert_frame_equal(parties_of(workspace).scene().ties, parties.scene().ties)

@@ -1,14 +1,15 @@
 """A folded trace as SVG, for the page and for print. Money runs from left to right."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from itertools import pairwise
+from statistics import fmean
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 import networkx as nx
 import numpy as np
-from scipy.optimize import isotonic_regression
 
 from engine import wording
+from engine.arrays import Floats
 from engine.investigate.funds.folding import Box, Folded
 
 BOX_WIDTH, BOX_HEIGHT, COLUMN_GAP, ROW_GAP, MARGIN = 152, 54, 52, 12, 2
@@ -81,9 +82,19 @@ def _placed(graph: nx.DiGraph) -> int:
             column.sort(key=wanted.__getitem__)
             room = np.array([nodes[node]["height"] + ROW_GAP for node in column])
             packed = np.cumsum(room) - room / 2
-            shifts = isotonic_regression([wanted[node] for node in column] - packed).x
+            shifts = _nearest_rising([wanted[node] for node in column] - packed)
             nx.set_node_attributes(graph, dict(zip(column, packed + shifts, strict=True)), "y")
     return count
+
+
+def _nearest_rising(values: Iterable[float]) -> Floats:
+    """Isotonic regression, by pooling neighbours that are out of order. SciPy's takes long to import."""
+    pools: list[list[float]] = []
+    for value in values:
+        pools.append([value])
+        while len(pools) > 1 and fmean(pools[-2]) > fmean(pools[-1]):
+            pools[-2:] = [pools[-2] + pools[-1]]
+    return np.array([fmean(pool) for pool in pools for _ in pool])
 
 
 def _draw_bands(svg: Element, graph: nx.DiGraph) -> None:

@@ -46,7 +46,12 @@ class Group:
     unreviewed: int  # members with no label or verdict
     known_fraud: int
     state: Standing
-    rows: pd.DataFrame
+    all_rows: pd.DataFrame = field(repr=False)  # behind the links of every group
+    positions: Keys = field(repr=False)  # of its own
+
+    @cached_property
+    def rows(self) -> pd.DataFrame:
+        return self.all_rows.iloc[self.positions]
 
     @property
     def by_behaviour(self) -> bool:
@@ -146,7 +151,8 @@ def _groups(state: Standing) -> list[Group]:
                 unreviewed=len(set(key) - settled),
                 known_fraud=len(set(key) & known),
                 state=state,
-                rows=rows.iloc[rows_of[number]],
+                all_rows=rows,
+                positions=np.asarray(rows_of[number]),
             )
         )
     return sorted(found, key=lambda g: (g.by_behaviour, -g.unreviewed, -len(g.members), g.id))

@@ -1,10 +1,10 @@
 """Reading one published state of a workspace. Later changes never alter what a `Ledger` returns."""
 
 import hashlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
 from typing import Any, Literal
@@ -29,9 +29,10 @@ from engine.store.assets import (
 )
 from engine.store.files.manifest import Manifest
 from engine.store.files.order import merge_legs
-from engine.store.files.segments import read_newer, read_segment, read_table, segment_index
+from engine.store.files.segments import read_matching, read_newer, read_segment, read_table, segment_index
 from engine.store.keys import Keys, find, keys_of, partition_of, reference_keys
 from engine.store.kinds import KINDS, WorkspaceKind
+from engine.store.read.excerpts import EXCERPT_COLUMNS, Excerpt, latest_excerpt
 from engine.store.read.values import VALUE_COLUMNS, Prices, usd_values
 from engine.store.schema import HASHES, LEG_ORDER, LEGS, TABLES, conform
 from engine.store.spellings import respelt
@@ -204,10 +205,35 @@ class Ledger:
         For a hub, ask for few columns, only some `ids`, or only each account's `latest` so many.
         `value_usd` is the full valuation, null where unpriced, and `kind` holds `Kind` numbers.
         """
+        return self._read(
+            self._by_partition(keys), columns, ids, latest, in_order=in_order or latest is not None
+        )
+
+    def _by_partition(self, keys: Keys) -> dict[int, Keys]:
         keys = ascending(keys)
         numbers, starts = np.unique(partition_of(keys, self.manifest.partition_bits), return_index=True)
-        by_partition = dict(zip(numbers, np.split(keys, starts)[1:], strict=True))
-        return self._read(by_partition, columns, ids, latest, in_order=in_order or latest is not None)
+        return dict(zip(numbers, np.split(keys, starts)[1:], strict=True))
+
+    def take_excerpt(self, keys: Keys) -> Excerpt:
+        """Make later reads of these accounts quick. Other processes have that from a run that keeps it."""
+        by_partition = self._by_partition(keys)
+        wanted = {name: own for number, own in by_partition.items() for name in self.manifest.legs[number]}
+        earlier = self._excerpt
+        with workers() as pool:
+            rows = pool.map(
+                lambda name: earlier.read(self.folder / name, EXCERPT_COLUMNS, wanted[name]), wanted
+            )
+            segments = {name: table.combine_chunks() for name, table in zip(wanted, rows, strict=True)}
+        excerpt = vars(self)["_excerpt"] = Excerpt(ascending(keys), segments)
+        return excerpt
+
+    @cached_property
+    def _excerpt(self) -> Excerpt:
+        return latest_excerpt(self.run_folders)
+
+    @property
+    def run_folders(self) -> list[Path]:
+        return [self.folder.parent / "runs" / id for id in self.manifest.runs]
 
     def counterparties(self, keys: Keys) -> Keys:
         """Of each leg of these accounts, in any order."""
@@ -223,7 +249,14 @@ class Ledger:
 
         Another row of a transfer that was already here is no arrival. Format 1's have revision 0.
         """
-        return self._read(dict.fromkeys(self.partitions), columns, since=revision)
+        return self._read(
+            dict.fromkeys(self.partitions), columns, scan=partial(read_newer, revision=revision)
+        )
+
+    def matching(self, text: str, test: Callable[[pa.Array], pa.Array], columns: Sequence[str]) -> pa.Table:
+        """The legs whose column `text` passes the test, in any order. That column is read whole."""
+        scan = partial(read_matching, text=text, test=test)
+        return self._read(dict.fromkeys(self.partitions), columns, scan=scan, in_order=False)
 
     def load_indexes(self) -> None:
         """Otherwise the first read of each segment pays for its index."""
@@ -270,7 +303,7 @@ class Ledger:
         columns: Sequence[str],
         ids: Keys | None = None,
         latest: int | None = None,
-        since: int | None = None,
+        scan: Callable[[Path, list[str]], pa.Table] | None = None,
         in_order: bool = True,
     ) -> pa.Table:
         needed = {"account", *columns}
@@ -287,12 +320,15 @@ class Ledger:
         last_stored = latest if self.cutoff is None and ids is None else None
 
         def segments(number: int, names: list[str]) -> list[pa.Table]:
-            return [
-                read_segment(self.folder / name, names, keys_by_partition[number], ids, last_stored)
-                if since is None
-                else read_newer(self.folder / name, names, since)
-                for name in self.manifest.legs[number]
-            ]
+            keys, paths = (
+                keys_by_partition[number],
+                (self.folder / name for name in self.manifest.legs[number]),
+            )
+            if scan is not None:
+                return [scan(path, names) for path in paths]
+            if keys is not None and len(keys) > 1 and ids is None and latest is None:
+                return [self._excerpt.read(path, names, keys) for path in paths]
+            return [read_segment(path, names, keys, ids, last_stored) for path in paths]
 
         def read(number: int) -> list[pa.Table]:
             found = segments(number, stored)
