@@ -18,6 +18,7 @@ from engine.store import (
     NOT_FRAUD_VERDICTS,
     SCORES,
     VERDICTS,
+    Casebook,
     Keys,
     Ledger,
     Run,
@@ -40,6 +41,7 @@ class Standing:
     ledger: Ledger
     run: Run | None
     parties: Parties
+    revision: int  # of the casebook
 
     def require_run(self) -> Run:
         if self.run is None:
@@ -179,7 +181,8 @@ class Standing:
 
 def standing(workspace: WorkspaceLike) -> Standing:
     workspace = Workspace.open(workspace)
-    return _standing(workspace, workspace.ledger(), workspace.latest_run(), parties_of(workspace))
+    revision = Casebook(workspace).revision()
+    return _standing(workspace, workspace.ledger(), workspace.latest_run(), parties_of(workspace), revision)
 
 
 def money_standing(workspace: WorkspaceLike, purpose: str) -> Standing:

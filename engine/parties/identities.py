@@ -294,7 +294,7 @@ def _inferred_of(parties: Parties, *key: int) -> Inferred:
 
 
 def parties_of(workspace: WorkspaceLike) -> Parties:
-    """The same object is returned until the data or the casebook changes."""
+    """The same object is returned until the data, a verdict or a name changes."""
     workspace = Workspace.open(workspace)
     return _parties(workspace, workspace.ledger(), Casebook(workspace).revision())
 
@@ -303,7 +303,16 @@ def parties_of(workspace: WorkspaceLike) -> Parties:
 def _parties(workspace: Workspace, ledger: Ledger, _revision: int) -> Parties:
     casebook = Casebook(workspace)
     verdicts = names.by_key(casebook.verdicts().reset_index())
-    return Parties(ledger, verdicts, casebook.names(), listed_labels(ledger))
+    now, known = Parties(ledger, verdicts, casebook.names(), listed_labels(ledger)), _latest(ledger)
+    # Most of what happens in a casebook, such as a note or a handled alert, says nothing of who is who.
+    if not (known and known[0].verdicts.equals(now.verdicts) and known[0].given_names.equals(now.given_names)):
+        known[:] = [now]
+    return known[0]
+
+
+@lru_cache(maxsize=4)
+def _latest(_: Ledger) -> list[Parties]:
+    return []
 
 
 @lru_cache(maxsize=4)

@@ -11,7 +11,6 @@ import pyarrow.compute as pc
 from engine.arrays import Mask, ascending, per, rows_where, sum_by, with_columns
 from engine.parties.batches import in_batches
 from engine.parties.dealings import remembered_dealings
-from engine.parties.kinds import DEPOSIT_ADDRESS
 from engine.parties.payments import read_payments
 from engine.store import Keys, find, is_among
 
@@ -70,9 +69,11 @@ class Scene:
     @cached_property
     def victims(self) -> Keys:
         """Those that gave suspects more than they got from them, and mostly money of their own."""
-        ties = self.ties
+        if self._of_suspects.empty or (ties := self.ties).empty:
+            return self._parties.known_victims
         sums = _sizes(ties, ["account"], given=ties.outgoing & ties.is_gift, got=~ties.outgoing)
-        lost = np.setdiff1d(sums.account[sums.got < REPAID_SHARE * sums.given], self._go_betweens())
+        lost = sums.account.to_numpy()[sums.got < REPAID_SHARE * sums.given]
+        lost = np.setdiff1d(lost, self._go_betweens()) if len(lost) and not ties.outgoing.all() else lost
         return ascending(lost, self._parties.known_victims)
 
     def _go_betweens(self) -> Keys:
@@ -107,11 +108,15 @@ class Scene:
     @cached_property
     def _mules(self) -> Keys:
         """Those with most of their money from suspects, and suspects seen mostly feeding others."""
+        if self._of_suspects.empty:
+            return self._suspects[:0]
         funds = self._funds
         between_suspects = funds.index[(funds.fed > funds.received / 2) | (funds.passed > 2 * funds.received)]
 
         ties = self.ties
         outgoing = ties.outgoing.to_numpy()
+        if outgoing.all():
+            return ascending(between_suspects)
         # Whoever paid in first and was then paid out is a customer: of a Ponzi scheme, say, or refunded.
         is_customer = _first(ties, outgoing) < _first(ties, ~outgoing)
         is_victim = is_among(ties.account.to_numpy(), self.victims)
@@ -134,8 +139,7 @@ class Scene:
         parties = self._parties
         is_suspect = (find(self._suspects, keys) >= 0) & self._ledger.kind.has_amounts
         # Some scams have their victims pay straight into their deposit address.
-        suspected = parties.services(keys[is_suspect])
-        scams_own = suspected.index[suspected.kind == DEPOSIT_ADDRESS].to_numpy()
+        scams_own = parties.deposit_addresses(keys[is_suspect]) if is_suspect.any() else keys[:0]
         tests = [
             (VICTIM, find(parties.with_verdict("victim"), keys) >= 0),
             (SERVICE, parties.is_service(keys) & (find(scams_own, keys) < 0)),

@@ -10,29 +10,30 @@ import pyarrow as pa
 from engine.arrays import ascending, at_rows
 from engine.investigate import Standing, standing
 from engine.parties import COLLECTED, GLIMPSED, Parties, coverage
-from engine.store import Keys, Ledger, WorkspaceLike, find
+from engine.store import Keys, Ledger, Run, WorkspaceLike, find
 from engine.watch.exposures import exposures
 
 MOST_TRANSFERS_PREPARED = 50_000_000
 
-_prepared: dict[Standing, tuple[Keys, pa.Table]] = {}
+_prepared: dict[tuple[Parties, Run | None], tuple[Keys, pa.Table]] = {}
 
 
 def profiles(state: Standing, keys: Keys) -> dict[str, pa.ChunkedArray]:
     """For each key: kind (of service), why, role, history, and the columns of `exposures`."""
-    known, table = _prepared.get(state) or _profile(state.parties, state.flagged_keys, ascending(keys))
+    known, table = _prepared.get((state.parties, state.run)) or _profile(state.parties, state.flagged_keys, ascending(keys))
     rows = find(known, keys)
     return {name: at_rows(table[name], rows) for name in table.column_names}
 
 
 def prepare_screening(workspace: WorkspaceLike) -> None:
-    """Make this process's answers look-ups, until the data, the ranking or the casebook changes."""
+    """Make this process's answers look-ups, until the data, the ranking, a verdict or a name changes."""
     state = standing(workspace)
-    if state not in _prepared and state.ledger.manifest.counts["transfers"] <= MOST_TRANSFERS_PREPARED:
+    basis = state.parties, state.run
+    if basis not in _prepared and state.ledger.manifest.counts["transfers"] <= MOST_TRANSFERS_PREPARED:
         _prepared.clear()
         parties = state.parties.on(_twin(state.ledger))
         keys = ascending(parties.ledger.keys, parties.declared.index, parties.known_victims, state.suspects)
-        _prepared[state] = _profile(parties, state.flagged_keys, keys)
+        _prepared[basis] = _profile(parties, state.flagged_keys, keys)
 
 
 @lru_cache(maxsize=1)

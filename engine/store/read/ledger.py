@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property, partial
 from itertools import chain
@@ -63,11 +63,6 @@ class Ledger:
 
     def before(self, cutoff: datetime) -> "Ledger":
         return Ledger(self.folder, self.manifest, cutoff)
-
-    def without_valuations(self) -> "Ledger":
-        """With only the values that sources and prices give, from which the others are estimated."""
-        tables = {name: file for name, file in self.manifest.tables.items() if name != "valuations"}
-        return Ledger(self.folder, replace(self.manifest, tables=tables), self.cutoff)
 
     def table(self, name: str) -> pa.Table:
         """One of the side tables of `schema.TABLES`; empty if nothing has filled it."""
