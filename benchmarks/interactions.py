@@ -22,6 +22,7 @@ import typer
 
 from benchmarks.watch_speed import linked_copy
 from engine import investigate
+from engine.memory import reuse_freed_memory
 from engine.ranking import explain
 from engine.store import Workspace
 
@@ -191,6 +192,7 @@ def main(
     each: Annotated[int, typer.Option(min=1, help="How many top accounts, and how many random ones.")] = 30,
     seed: int = 0,
 ) -> None:
+    reuse_freed_memory()  # as the dashboard does
     opened = Workspace.open(workspace)
     kinds, info = sample(opened, each, seed), opened.info()
     print(f"{info['transfers']:,} transfers, {info['accounts']:,} accounts; {len(kinds) - 1} sampled")

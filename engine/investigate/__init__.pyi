@@ -43,6 +43,7 @@ from .funds.case_money import case_trace as case_trace
 from .funds.case_money import case_victims as case_victims
 from .funds.case_money import save_trace as save_trace
 from .funds.case_money import saved_queries as saved_queries
+from .funds.case_money import untraced_accounts as untraced_accounts
 from .funds.compliance import ComplianceRequest as ComplianceRequest
 from .funds.compliance import compliance_requests as compliance_requests
 from .funds.compliance import export_compliance as export_compliance

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from engine.arrays import largest_first
+from engine.chains.addresses import fold_case
 from engine.investigate.legs import brief_legs
 from engine.investigate.sizes import asset_totals, counterparty_sizes, group_totals
 from engine.investigate.transfers import PAYMENTS, TransferFilter
@@ -36,7 +37,7 @@ def coverage(workspace: WorkspaceLike, account: str) -> Coverage:
     if was_asked_for(ledger, key)[0]:
         is_complete, records = bool(complete(ledger, key)[0]), ledger.table("coverage")
         text = "Its whole history is here." if is_complete else "Only part of its history is here."
-        note = records.filter(pc.equal(records["account"], account))["note"][0].as_py()
+        note = records.filter(pc.equal(records["account"], fold_case(account)))["note"][0].as_py()
         return Coverage(is_complete, f"{text} {note or ''}".strip())
     if collected(ledger, key)[0]:
         return Coverage(False, "Its own history seems to be here, though nothing confirms that it is whole.")

@@ -13,7 +13,7 @@ from engine.investigate.legs import asset_names, brief_legs
 from engine.investigate.sizes import group_totals
 from engine.investigate.standings import Standing, standing
 from engine.parties import dealings, parties_of
-from engine.parties.payments import as_frame, as_times, with_others
+from engine.parties.payments import as_frame, as_times
 from engine.store import REASON_SEPARATOR, Ledger, WorkspaceLike, is_among, keys_of
 from engine.wording import counted, period
 
@@ -74,7 +74,7 @@ def _summary(state: Standing, accounts: tuple[str, ...], sum_hubs: bool) -> pd.D
 
 @lru_cache(maxsize=32)
 def _dealings(ledger: Ledger, keys: tuple[int, ...]) -> pd.DataFrame:
-    return dealings(ledger, with_others(as_frame(ledger, brief_legs(ledger, *keys))))
+    return dealings(ledger, as_frame(ledger, brief_legs(ledger, *keys)))
 
 
 class _Flow(NamedTuple):
@@ -120,7 +120,7 @@ def _flows(state: Standing, own: pd.DataFrame, at_risk: pd.DataFrame) -> list[di
     pairs = with_columns(pairs, suspect=is_among(pairs.counterparty.to_numpy(), state.suspects))
     each = sum_by(pairs, by, ["suspect"], ("size", "size"))
     each = each[by].assign(size=each["last"], others=each.rows, all_suspects=each.suspect == each.rows)
-    largest = rows_where(pairs, pairs["size"].isin(each["size"])).merge(each, on=[*by, "size"])
+    largest = rows_where(pairs, np.isin(pairs["size"], each["size"])).merge(each, on=[*by, "size"])
     largest = largest.sort_values(["outgoing", "counterparty"]).drop_duplicates(by)
     called = state.parties.introduced(largest.counterparty.to_numpy(), largest.suspect.to_numpy())
     largest = largest.assign(called=called)

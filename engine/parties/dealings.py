@@ -18,13 +18,13 @@ UNLISTED_TOKEN_WEIGHT = 0.01
 
 
 def dealings(ledger: Ledger, legs: pd.DataFrame) -> pd.DataFrame:
-    """From `read_legs`: by ascending key, a row for each counterparty, direction and asset.
+    """From `as_frame`: by ascending key, a row for each counterparty, direction and asset.
 
     Columns: counterparty, outgoing, asset, amount, value_usd (NaN unless all is priced), size, transfers,
     first and last (microseconds), and `is_gift`, which is false for gas top-ups and trades.
     """
     marked = with_columns(legs, is_gift=~top_ups(ledger, legs)).drop(columns=["id", "kind", "size"])
-    paid = rows_where(marked, legs.kind == Kind.PAYMENT)
+    paid = rows_where(marked, (legs.kind == Kind.PAYMENT) & (legs.account != legs.counterparty))
     paid = rows_where(paid, ~airdrops(ledger, paid))
     paid = with_columns(paid, is_gift=paid.is_gift & ~_unpriced_trades(paid))
     by = ["account", "counterparty", "outgoing", "asset"]

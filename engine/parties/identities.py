@@ -217,6 +217,15 @@ class Parties:
         keys = self.ledger.keys if keys is None else keys
         return find(ascending(self.declared.index, self._inferred(keys).keys), keys) >= 0
 
+    @cached_property
+    def services_version(self) -> bytes:
+        """With one ledger, it changes whenever the services may, which most verdicts leave as they are."""
+        decided = ascending(self.verdicts.index, keys_of(self.given_names.account.tolist()))
+        shapes = shapes_of(self.ledger)
+        shaped = ascending(shapes.hubs.among(decided).index, shapes.sweepers.among(decided).index)
+        declared = pd.util.hash_pandas_object(self.declared[["kind", "operator"]]).to_numpy()
+        return b"".join(part.tobytes() for part in (declared, shaped, self.is_open(shaped)))
+
     def deposit_addresses(self, keys: Keys) -> Keys:
         """The ascending keys of those that are. It spares asking whether the others are hubs."""
         services = self.services(
@@ -305,7 +314,9 @@ def _parties(workspace: Workspace, ledger: Ledger, _revision: int) -> Parties:
     verdicts = names.by_key(casebook.verdicts().reset_index())
     now, known = Parties(ledger, verdicts, casebook.names(), listed_labels(ledger)), _latest(ledger)
     # Most of what happens in a casebook, such as a note or a handled alert, says nothing of who is who.
-    if not (known and known[0].verdicts.equals(now.verdicts) and known[0].given_names.equals(now.given_names)):
+    if not (
+        known and known[0].verdicts.equals(now.verdicts) and known[0].given_names.equals(now.given_names)
+    ):
         known[:] = [now]
     return known[0]
 

@@ -20,7 +20,9 @@ _prepared: dict[tuple[Parties, Run | None], tuple[Keys, pa.Table]] = {}
 
 def profiles(state: Standing, keys: Keys) -> dict[str, pa.ChunkedArray]:
     """For each key: kind (of service), why, role, history, and the columns of `exposures`."""
-    known, table = _prepared.get((state.parties, state.run)) or _profile(state.parties, state.flagged_keys, ascending(keys))
+    known, table = _prepared.get((state.parties, state.run)) or _profile(
+        state.parties, state.flagged_keys, ascending(keys)
+    )
     rows = find(known, keys)
     return {name: at_rows(table[name], rows) for name in table.column_names}
 

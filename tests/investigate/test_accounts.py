@@ -86,3 +86,10 @@ def test_explorer_links_need_a_real_account(tmp_path):
     with workspace.change() as change:
         change.update(simulated=True)
     assert explorer_links(workspace, "alice.wam") == {}
+
+
+def test_coverage_takes_an_address_in_any_case(tmp_path):
+    address = "0x" + "ab" * 20
+    record = {"account": address, "complete": False, "note": "Capped."}
+    workspace = make_workspace(tmp_path, [transfer(address, "shop")], coverage=[record])
+    assert coverage(workspace, "0x" + "AB" * 20).text.endswith("Capped.")

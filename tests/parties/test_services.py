@@ -7,16 +7,18 @@ import pytest
 from engine.chains import directory
 from engine.chains.system_accounts import SYSTEM_ACCOUNTS
 from engine.chains.words import FRAUD, SERVICE_KINDS, SUSPECT, name_meaning
-from engine.investigate import services
+from engine.investigate import keys_with_red_flag, services
 from engine.parties import (
     COLLECTED,
     COMPLETE,
     GLIMPSED,
     UNSURE,
+    batches,
     complete,
     coverage,
     hubs,
     identities,
+    origins,
     parties_of,
 )
 from engine.store import Casebook, Ledger, keys_of, new_run
@@ -227,3 +229,18 @@ def test_damage_to_what_a_run_keeps_costs_only_time(tmp_path, monkeypatch):
 
     pd.testing.assert_frame_equal(parties_of(workspace).services(), parties.services())
     pd.testing.assert_frame_equal(parties_of(workspace).scene().ties, parties.scene().ties)
+
+
+def test_the_size_of_batches_changes_no_service(town, tmp_path, monkeypatch):
+    expected = parties_of(town).services().drop(keys_of(["marked"]))
+    monkeypatch.setattr(batches, "LEGS_AT_ONCE", 700)
+    monkeypatch.setattr(origins, "HOLDERS_LEGS_AT_ONCE", 10)
+    workspace = make_workspace(tmp_path, TOWN, {"listed": 1}, tags=TAGS)
+    pd.testing.assert_frame_equal(parties_of(workspace).services(), expected)
+
+
+def test_the_filter_by_red_flag_follows_a_verdict_that_unmakes_a_hub(tmp_path):
+    workspace, hub = make_workspace(tmp_path, TOWN, tags=TAGS), keys_of(["hub"])
+    assert len(keys_with_red_flag(workspace, "exchange", hub)) == 1
+    Casebook(workspace).give_verdict("hub", "fraud")
+    assert len(keys_with_red_flag(workspace, "exchange", hub)) == 0

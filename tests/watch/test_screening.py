@@ -5,6 +5,7 @@ from starlette.applications import Starlette
 from starlette.testclient import TestClient
 
 from dashboard.serving import screening_api
+from engine.store import Ledger
 from engine.watch import make_token, prepare_screening, revoke_token, screen
 from tests.builders import make_workspace, transfer
 from tests.run_builder import make_run
@@ -69,6 +70,16 @@ def test_a_verdict_settles_the_risk_and_its_reason_stays_private(world):
     (answer,) = screen(world.workspace, "mule")
 
     assert answer["risk"] == "low" and "informant" not in str(answer)
+
+
+def test_work_on_a_case_leaves_the_prepared_answers_in_force(world, monkeypatch):
+    world.add([today("thief", "mule", 1500)])
+    prepare_screening(world.workspace)
+    expected = screen(world.workspace, "mule")
+    world.book.open_case("Theft", ["thief"])
+
+    monkeypatch.setattr(Ledger, "legs", lambda *_, **__: pytest.fail("A history was read."))
+    assert screen(world.workspace, "mule") == expected
 
 
 @pytest.mark.parametrize("seed", range(3))

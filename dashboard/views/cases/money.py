@@ -15,8 +15,14 @@ from dashboard.links import link
 from dashboard.warming import wait_for_preparation
 from engine import wording
 from engine.errors import LedgerhoundError
-from engine.investigate import Trace, apparent_victims, case_requests, case_trace, case_victims
-from engine.investigate.report.money import untraced_accounts
+from engine.investigate import (
+    Trace,
+    apparent_victims,
+    case_requests,
+    case_trace,
+    case_victims,
+    untraced_accounts,
+)
 from engine.store import REQUEST_STATES, Case, Casebook
 
 _ACCOUNTS_IN_A_LINK = 100

@@ -14,7 +14,7 @@ from engine.investigate.legs import described, key_in
 from engine.investigate.standings import money_standing
 from engine.parties import collected, transfer_counts
 from engine.parties.payments import LATEST_TRANSFERS
-from engine.store import Keys, Ledger, Run, Workspace, WorkspaceLike, key_of
+from engine.store import Keys, Ledger, Workspace, WorkspaceLike, key_of
 
 _ACCOUNTS_AT_ONCE = 2_000
 
@@ -92,7 +92,7 @@ def keys_with_red_flag(workspace: WorkspaceLike, flag: str, among: Keys) -> Keys
         raise LedgerhoundError(f"{flag!r} is not a red flag. Choose from {', '.join(FLAGS)}.")
     state = money_standing(workspace, "Checking red flags")
     services = state.parties.declared.index
-    answers = _answers(state.ledger, state.run, services.to_numpy().tobytes(), flag)
+    answers = _answers(state.ledger, state.parties.services_version, flag)
     new = np.array([key for key in among.tolist() if key not in answers], np.int64)
     subjects = new[(state.ledger.rows(new) >= 0) & (FLAGS[flag].benign | ~np.isin(new, services))]
     shown = np.zeros(len(new), bool)
@@ -105,8 +105,8 @@ def keys_with_red_flag(workspace: WorkspaceLike, flag: str, among: Keys) -> Keys
 
 
 @lru_cache(maxsize=32)
-def _answers(ledger: Ledger, run: Run | None, services: bytes, flag: str) -> dict[int, bool]:
-    """Kept across verdicts, other than "service", so that working through a filtered queue stays quick."""
+def _answers(ledger: Ledger, services: bytes, flag: str) -> dict[int, bool]:
+    """Kept across most verdicts, so that working through a filtered queue stays quick."""
     return {}
 
 

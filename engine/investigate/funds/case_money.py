@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 from functools import lru_cache
+from itertools import compress
 
 import numpy as np
 import pandas as pd
 
-from engine.arrays import Mask
+from engine.arrays import Mask, ascending
 from engine.errors import LedgerhoundError
 from engine.investigate.finding_victims import victims
 from engine.investigate.funds.compliance import compliance_requests
@@ -16,6 +17,7 @@ from engine.investigate.funds.result import Trace
 from engine.investigate.funds.solution import NEGLIGIBLE_SHARE
 from engine.investigate.legs import account_names
 from engine.investigate.standings import Standing, standing
+from engine.parties.roles import MULE, SERVICE, VICTIM
 from engine.store import NOT_FRAUD_VERDICTS, REQUEST_STATES, Casebook, Keys, WorkspaceLike, key_of, keys_of
 
 SAVED, APPARENT, WITHDRAWAL, STARTING = "recorded", "apparent", "through an exchange", "start of the trace"
@@ -76,7 +78,7 @@ def _case_trace(state: Standing, case: int) -> Trace | None:
     for paid, lost in _saved_victims(state, case).groupby("paid"):
         starts.append(Start((str(paid),), True, tuple(int(id) for ids in lost.evidence for id in ids)))
     roles = state.parties.roles(keys_of(accounts), state.flagged_keys).to_pylist()
-    others = [account for account, role in zip(accounts, roles, strict=True) if role != "victim"]
+    others = [account for account, role in zip(accounts, roles, strict=True) if role != VICTIM]
     if not starts and (suspects := tuple(_suspects(state, others))):
         starts = [Start(suspects, received=True), Start(suspects)]
     if not starts:
@@ -86,6 +88,15 @@ def _case_trace(state: Standing, case: int) -> Trace | None:
         query = replace(query, method=saved[-1].method, breadth=max(each.breadth for each in [query, *saved]))
     found = run_trace(state.workspace, query)
     return None if found.empty else found
+
+
+def untraced_accounts(trace: Trace, accounts: list[str]) -> list[str]:
+    """A case's possible suspects that its trace does not touch: saved traces and victims narrow it."""
+    state, keys = trace.state, keys_of(accounts)
+    settled = ascending(state.parties.with_verdict(*NOT_FRAUD_VERDICTS), trace.steps.account, trace.steps.far)
+    roles = state.parties.roles(keys, state.flagged_keys).to_pandas()
+    untraced = (state.ledger.rows(keys) >= 0) & ~np.isin(keys, settled) & ~roles.isin([VICTIM, SERVICE])
+    return list(compress(accounts, untraced))
 
 
 def case_victims(workspace: WorkspaceLike, case: int) -> pd.DataFrame:
@@ -142,7 +153,7 @@ def apparent_victims(trace: Trace, untraced: bool = False) -> pd.DataFrame:
 
 def _is_in_doubt(state: Standing, keys: Keys) -> Mask:
     """Suspects, their mules, and watched accounts."""
-    is_mule = state.parties.roles(keys, state.flagged_keys).to_numpy(zero_copy_only=False) == "mule"
+    is_mule = state.parties.roles(keys, state.flagged_keys).to_numpy(zero_copy_only=False) == MULE
     return state.is_suspect(keys) | is_mule | np.isin(keys, state.parties.with_verdict("watch"))
 
 

@@ -184,8 +184,8 @@ def _links_in_force(state: Standing) -> pd.DataFrame:
     verdicts = state.verdicts.verdict
     added = np.setdiff1d(verdicts.index[verdicts == "fraud"], _suspects(state.ledger, state.run))
     added = added[state.ledger.rows(added) >= 0]
-    unlinking = np.append(state.parties.declared.index, state.parties.known_victims)
-    rows = _links(_Inputs(state.ledger, state.run, tuple(added), unlinking.tobytes(), state))
+    unlinking = state.parties.services_version + state.parties.known_victims.tobytes()
+    rows = _links(_Inputs(state.ledger, state.run, tuple(added), unlinking, state))
     cut = pd.MultiIndex.from_frame(Casebook(state.workspace).removed_members())
     member, anchor = (
         state.is_suspect(rows[f"{side}_key"].to_numpy())
@@ -202,7 +202,7 @@ class _Inputs:
     ledger: Ledger
     run: Run | None
     added: tuple[int, ...]
-    unlinking: bytes  # the keys of services and victims
+    unlinking: bytes  # who is a service or a victim
     state: Standing = field(compare=False)
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -17,6 +16,7 @@ from engine.investigate.funds.case_money import (
     case_trace,
     case_victims,
     saved_queries,
+    untraced_accounts,
 )
 from engine.investigate.funds.compliance import SPECKS, ComplianceRequest, method_in_words
 from engine.investigate.funds.folding import fold_trace
@@ -27,8 +27,7 @@ from engine.investigate.funds.result import OUTCOME_MEANINGS, Ending, Outcome, T
 from engine.investigate.funds.sentences import Sentences
 from engine.investigate.legs import account_names
 from engine.investigate.report.evidence import Evidence
-from engine.parties.roles import SERVICE, VICTIM
-from engine.store import NOT_FRAUD_VERDICTS, Casebook, Workspace, key_of, keys_of
+from engine.store import Casebook, Workspace, key_of
 
 PLACES_LISTED = 15
 PRINTED_COLUMNS = 5
@@ -88,15 +87,6 @@ def case_money(workspace: Workspace, case: int, evidence: Evidence) -> Money | N
         origins=[run_trace(workspace, query).summary(whole_addresses=True) for query in backward],
         method=method_in_words(trace),
     )
-
-
-def untraced_accounts(trace: Trace, accounts: list[str]) -> list[str]:
-    """A case's possible suspects that its trace does not touch: saved traces and victims narrow it."""
-    state, keys = trace.state, keys_of(accounts)
-    settled = [*state.parties.with_verdict(*NOT_FRAUD_VERDICTS), *trace.steps.account, *trace.steps.far]
-    roles = state.parties.roles(keys, state.flagged_keys).to_pandas()
-    untraced = (state.ledger.rows(keys) >= 0) & ~np.isin(keys, settled) & ~roles.isin([VICTIM, SERVICE])
-    return list(compress(accounts, untraced))
 
 
 def _loss(victims: pd.DataFrame) -> str:
