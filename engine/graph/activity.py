@@ -105,10 +105,8 @@ class Activity:
         """The amount over what is typical, which compares across assets. `size` is its log."""
         self.size: Floats = np.log(self.weight)
 
-        flow = np.empty((4, len(rows)))
-        _follow_balance(
-            self.accounts.bounds, self.time, self.value, self.outgoing, np.empty((len(rows), 2)), flow
-        )
+        flow, receipts = np.empty((4, len(rows))), np.empty((len(rows), 2))
+        _follow_balance(self.accounts.bounds, self.time, self.value, self.outgoing, receipts, flow)
         self.balance: Floats = flow[0]
         """After the leg. Money sent that was never seen arriving leaves it at zero."""
         self.drained: Floats = flow[1]
@@ -162,10 +160,8 @@ def _follow_balance(
                     newest = np.uint64(unspent - 1)
                     waited, left = time - receipts[newest, 0], receipts[newest, 1]
                     spent = owed if owed < left else left
-                    in_minutes, in_day = (
-                        in_minutes + spent * (waited <= 10 * MINUTE),
-                        in_day + spent * (waited <= DAY),
-                    )
+                    in_minutes += spent * (waited <= 10 * MINUTE)
+                    in_day += spent * (waited <= DAY)
                     receipts[newest, 1], owed, unspent = left - spent, owed - spent, unspent - (spent == left)
             else:
                 receipts[unspent, 0], receipts[unspent, 1] = time, owed

@@ -21,8 +21,10 @@ from engine.progress import Progress
 from engine.store import Ledger, is_among
 from engine.workers import thread_count
 
-# Work on this many legs at a time stays in the processor's cache. An account costs as much as a few legs.
+# Fewer legs at a time cost more in Python, and more in memory. An account costs as much as a few legs.
 _PIECE_LEGS, _LEGS_AN_ACCOUNT = 600_000, 8
+_KEPT = {"features", "shared", "began", "slices.spans", *SIDES}
+_PASSING = {"slices.starts", "snapshots.degrees", "snapshots.others", *(f"{side}.sizes" for side in SIDES)}
 
 
 class Plan(NamedTuple):
@@ -76,9 +78,7 @@ class _Folders(NamedTuple):
     passing: Arrays  # for what serves only the linking
 
     def of(self, name: str) -> Arrays:
-        if name in ("slices.starts", "snapshots.degrees", "snapshots.others") or name.endswith(".sizes"):
-            return self.passing
-        return self.scratch if "." in name and name != "slices.spans" else self.kept
+        return self.kept if name in _KEPT else self.passing if name in _PASSING else self.scratch
 
 
 def build_arrays(
@@ -127,11 +127,11 @@ def _describe(ledger: Ledger, folders: _Folders, plan: Plan, rows: range) -> _Pi
     placed, sides = describe_accounts(activity, plan)
     placed |= {f"{side}.sizes": links.accounts.sizes for side, links in sides.items()}
     placed |= {f"slices.{name}": array for name, array in slices_of(activity)._asdict().items()}
+    # What a single partition gives fits in memory.
     piece = _Piece(rows, folders.passing.inside(str(rows.start)) if len(ledger.partitions) > 1 else {}, {})
     piece.arrays["targets"] = placed.pop("slices.targets")
     for name, array in placed.items():
         folders.of(name).write(name, rows.start * len(array) // len(rows), array)
-    del placed
 
     for side, links in sides.items():
         piece.arrays[side], piece.sections[side] = links.table, np.array([0, len(links.table)])

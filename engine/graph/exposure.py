@@ -34,11 +34,8 @@ class Known:
     @classmethod
     def count(cls, arrays: Arrays, labels: NDArray[np.int8], folds: NDArray, priors: Floats) -> "Known":
         """`arrays` are a graph's. `labels` is -1 where unknown, and `priors` is [accounts, groups]."""
-        arrays["labels"], arrays["folds"], arrays["priors"] = (
-            labels,
-            folds.astype(np.int8),
-            plain(priors, np.float32),
-        )
+        arrays["labels"], arrays["folds"] = labels, folds.astype(np.int8)
+        arrays["priors"] = priors.astype(np.float32, copy=False)
         count, known = len(labels), np.flatnonzero(labels >= 0)
         marks = np.c_[labels[known] == 1, labels[known] == 0, labels[known, None] - priors[known]]
         # A prior says little about an account that is only glimpsed, so peers are also counted without those.
@@ -89,11 +86,8 @@ class Beliefs(NamedTuple):
 def seen(beliefs: Beliefs, account: int, hidden: int) -> tuple[int, float]:
     """Its label, unless its fold is among the bits of `hidden`, and its suspicion: that or else its prior."""
     row = np.uint32(account)
-    label, prior = (
-        beliefs.labels[row] | -(hidden >> beliefs.folds[row] & 1),
-        beliefs.priors[row, beliefs.group],
-    )
-    return label, prior * (label < 0) + (label > 0)
+    label = beliefs.labels[row] | -(hidden >> beliefs.folds[row] & 1)  # -1 has every bit
+    return label, beliefs.priors[row, beliefs.group] * (label < 0) + (label > 0)
 
 
 class Exposure(Stages):
@@ -163,11 +157,8 @@ def _gather(
             fraud += is_seen * by_fold[slot, fold, 0]
             normal += is_seen * by_fold[slot, fold, 1]
             surprise += is_seen * by_fold[slot, fold, 2 + group]
-        found[0, link], found[1, link], found[2, link] = (
-            label,
-            suspicion,
-            suspicion - beliefs.priors[other, group],
-        )
+        found[0, link], found[1, link] = label, suspicion
+        found[2, link] = suspicion - beliefs.priors[other, group]
         found[3, link], found[4, link], found[5, link] = fraud, normal, surprise
         found[6, link], found[7, link] = totals[other, 0], totals[other, 1 + group]
         found[8, link], found[9, link] = totals[other, whole], totals[other, whole + 1 + group]

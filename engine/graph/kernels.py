@@ -1,7 +1,8 @@
 """How the loops that NumPy has no word for are compiled.
 
 A fresh install compiles every kernel once, at about 10 ms a statement. So a kernel has one signature, takes
-contiguous, writable arrays, and fills arrays that its caller made.
+contiguous, writable arrays, and fills arrays that its caller made. Numba renews its cache only when
+the kernel's own file changes: after changing a helper or a constant elsewhere, delete `__pycache__`.
 """
 
 from typing import Any

@@ -72,11 +72,8 @@ def find_links(activity: Activity) -> dict[str, Links]:
         moved = accounts.sum(weight[rows])
         accounts, heaviest = accounts.where(accounts.largest(weight[rows], MAX_LINKS))
         kept, table = rows[heaviest], np.empty(len(heaviest), LINK)
-        table["other"], table["transfers"], table["size"] = (
-            activity.others[kept],
-            links.counts[kept],
-            size[kept],
-        )
+        table["other"], table["transfers"] = activity.others[kept], links.counts[kept]
+        table["size"] = size[kept]
         table["share"] = or_zero(ratio(weight[kept], accounts.repeat(moved)))
         table["first"] = seconds(activity.time[links.firsts[kept]])
         return Links(accounts, table)

@@ -127,13 +127,12 @@ class Segments:
         return chosen
 
     def distinct(self, codes: NDArray) -> "Distinct":
-        """Group each segment's rows by their code: a 64-bit number of any kind."""
+        """Group each segment's rows by their code, which may be any number."""
+        codes = plain(codes, np.float64 if codes.dtype.kind == "f" else np.int64).view(np.int64)
         bounds, slots = np.empty_like(self.bounds), np.full(_LEAST_SLOTS + 3 * self._longest, -1, np.int32)
         groups, firsts, met = np.empty((3, len(codes) + 1), np.int64)
         counts = np.zeros(len(codes))
-        _distinct(
-            self.bounds, plain(codes.view(np.int64), np.int64), slots, met, bounds, groups, firsts, counts
-        )
+        _distinct(self.bounds, codes, slots, met, bounds, groups, firsts, counts)
         return Distinct(Segments(bounds), groups[:-1], firsts[: bounds[-1]], counts[: bounds[-1]])
 
 

@@ -56,10 +56,8 @@ def slices_of(activity: Activity) -> Slices:
     weights = only(links.total(activity.weight), ~activity.is_self[links.firsts])
     chosen, kept = links.segments.where(links.segments.largest(weights, SLICE_FAN_OUT))
     firsts, counts = links.firsts[kept], links.counts[kept]
-    began, marks = (
-        activity.time[firsts],
-        (activity.is_token, activity.is_nft, activity.kind == Kind.CALL.value),
-    )
+    began = activity.time[firsts]
+    marks = activity.is_token, activity.is_nft, activity.kind == Kind.CALL.value
     edges = [
         ratio(links.total(activity.size)[kept], links.total(activity.amount > 0)[kept]),
         counts,
@@ -71,21 +69,16 @@ def slices_of(activity: Activity) -> Slices:
     rows, count = histories.owners * SLICES + histories.positions, len(accounts) * SLICES
     places = chosen.repeat(rows) * SLICE_FAN_OUT + chosen.positions
     spans, starts = np.full((count, 3), np.nan), np.full(count, _NEVER, np.uint32)
-    spans[rows, 0], spans[rows, 1], spans[rows, 2], starts[rows] = (
-        start,
-        end,
-        windows.legs.sizes,
-        _minutes(start),
-    )
+    spans[rows], starts[rows] = np.c_[start, end, windows.legs.sizes], _minutes(start)
+    others = activity.others[activity.links.groups[firsts]]
+    silence_after = np.roll(windows.silence, -1)
     return Slices(
-        nodes=logged_halves(windows.describe(np.roll(windows.silence, -1)), rows, count),
+        nodes=logged_halves(windows.describe(silence_after), rows, count),
         edges=logged_halves(edges, places, count * SLICE_FAN_OUT).reshape(count, SLICE_FAN_OUT, len(edges)),
         spans=spans,
         starts=starts.reshape(-1, SLICES)[:, 1:],
         lengths=np.maximum(histories.sizes, 1).astype(np.int8),
-        targets=np.array(
-            [places, activity.others[activity.links.groups[firsts]], _minutes(began)], np.uint32
-        ),
+        targets=np.array([places, others, _minutes(began)], np.uint32),
     )
 
 
@@ -93,11 +86,7 @@ def steps_of(activity: Activity, first_row: int, clock: Clock) -> StepNodes:
     step = clock.step(activity.time)
     windows = _Windows(activity, activity.accounts.steps(step) != 0)
     step, totals = step[windows.firsts], np.empty_like(windows.totals)
-    _running_sums(
-        windows.totals.reshape(2 * len(totals), -1),
-        windows.histories.positions,
-        totals.reshape(2 * len(totals), -1),
-    )
+    _running_sums(windows.totals, windows.histories.positions, totals)
     so_far = Tally(*totals)
     features = [
         *windows.describe(np.maximum(clock.start(step + 1) - windows.end, 0)),
@@ -178,8 +167,10 @@ def _minutes(time: Floats) -> NDArray[np.uint32]:
 
 @kernel
 def _running_sums(values: Floats, positions: Rows, sums: Floats) -> None:
-    """Along each row, afresh wherever the position is 0."""
-    for row in range(len(values)):
-        total = 0.0
-        for column in range(len(positions)):
-            sums[row, column] = total = (total if positions[column] else 0.0) + values[row, column]
+    """Of tallies, window after window, and afresh wherever the position is 0."""
+    for field in range(len(values)):
+        for side in range(2):
+            total = 0.0
+            for window in range(len(positions)):
+                total = (total if positions[window] else 0.0) + values[field, side, window]
+                sums[field, side, window] = total

@@ -35,10 +35,10 @@ def test_largest_keeps_the_heaviest_and_the_earliest_of_ties(lists, count):
     assert segments.largest(values, count).tolist() == expected
 
 
-@given(st.lists(st.lists(st.integers(0, 4), max_size=8), min_size=1, max_size=5))
-def test_distinct_groups_each_segment_apart(lists):
+@given(st.lists(st.lists(st.integers(0, 4), max_size=8), min_size=1, max_size=5), st.sampled_from("bilfd"))
+def test_distinct_groups_each_segment_apart(lists, dtype):
     segments, codes = flat(lists)
-    distinct = segments.distinct(codes.astype(int))
+    distinct = segments.distinct(codes.astype(dtype))
     assert distinct.segments.sizes.tolist() == [len(set(each)) for each in lists]
     assert distinct.counts.tolist() == [each.count(code) for each in lists for code in dict.fromkeys(each)]
 

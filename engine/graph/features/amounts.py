@@ -9,6 +9,10 @@ from engine.graph.features.behaviour import BEHAVIOUR, Legs, entropy
 from engine.graph.segments import ratio
 
 
+def _top_party_share(legs: Legs) -> NDArray:
+    return ratio(legs.parties.range(legs.activity.link_values[legs.links]).high, legs.sums.value)
+
+
 def _holders(legs: Legs) -> NDArray:
     activity, assets = legs.activity, legs.activity.ledger.assets
     accounts, tokens = legs.accounts.where(activity.is_token[legs.rows])
@@ -43,11 +47,7 @@ def _declare(side: str, verb: str, party: str, pace: str) -> None:
     add("parties_per_transfer", lambda s: s.mean(s.sums.parties), parties)
     add("one_time_share", lambda s: ratio(s.parties.sum(s.with_party == 1), s.sums.parties), parties)
     add("most_with_one_party", lambda s: s.parties.range(s.with_party).high, parties)
-    add(
-        "top_party_share",
-        lambda s: ratio(s.parties.range(s.activity.link_values[s.links]).high, s.sums.value),
-        parties,
-    )
+    add("top_party_share", _top_party_share, parties)
     add("party_entropy", lambda s: entropy(s.parties, s.with_party, s.count), parties)
     add("span", lambda s: s.accounts.last(s.age) - s.accounts.first(s.age), pace)
     add("gap", lambda s: s.gaps.median, pace)

@@ -15,20 +15,18 @@ class Legs:
     """The legs that accounts received, or those that they sent."""
 
     def __init__(self, activity: Activity, sums: Tally, usual: Habits, outgoing: bool) -> None:
-        (accounts, rows), side = activity.accounts.where(activity.outgoing == outgoing), int(outgoing)
+        accounts, rows = activity.accounts.where(activity.outgoing == outgoing)
         self.activity, self.accounts, self.rows, self.count = activity, accounts, rows, accounts.sizes
-        self.sums, self.habits = (
-            Tally(*(each[side] for each in sums)),
-            Habits(*(each[side] for each in usual)),
-        )
-        self.value, self.age, self.digits = (
-            each.take(rows) for each in (activity.value, activity.age, activity.digits)
-        )
+        self.sums = Tally(*(each[int(outgoing)] for each in sums))
+        self.habits = Habits(*(each[int(outgoing)] for each in usual))
+        self.value, self.age = activity.value.take(rows), activity.age.take(rows)
+        self.digits = activity.digits.take(rows)
         self.values, self.sizes = accounts.spread(self.value), accounts.spread(activity.size.take(rows))
         self.gaps = accounts.spread(accounts.steps(activity.time.take(rows)))
         self.amounts = accounts.distinct(activity.amount.take(rows))
         self.parties, self.links = activity.links.segments.where(activity.link_is_outgoing == outgoing)
         self.with_party = activity.links.counts.take(self.links)
+        """The number of legs with each of the `parties`."""
 
     def mean(self, totals: Floats) -> Floats:
         return ratio(totals, self.sums.transfers)
@@ -39,7 +37,8 @@ class Behaviour:
 
     def __init__(self, activity: Activity) -> None:
         self.legs, self.accounts, self.count = activity, activity.accounts, activity.accounts.sizes
-        self.sums, (self.habits, self.peaks) = Tally(*tally(activity, self.accounts)), habits(activity)
+        self.sums = Tally(*tally(activity, self.accounts))
+        self.habits, self.peaks = habits(activity)
         self.received, self.sent = (Legs(activity, self.sums, self.habits, side) for side in (False, True))
         self.gaps = self.accounts.spread(activity.gap)
         turns, rows = self.accounts.where(activity.outgoing > np.roll(activity.outgoing, 1))

@@ -38,21 +38,18 @@ class Counterparties:
             gathered[places >= 0] = subjects.remeasured[1][places[places >= 0]]
         means = np.zeros((len(accounts), len(names)), np.float32)
         _means(accounts.bounds, gathered, means)
-        self.theirs, self.means = (
-            dict(zip(names, each, strict=True)) for each in (gathered.T, transposed(means))
-        )
+        self.theirs = dict(zip(names, gathered.T, strict=True))
+        self.means = dict(zip(names, transposed(means), strict=True))
         self.is_service, self.share = arrays["services"].take(others), plain(table["share"])
         # The first funder says where an account came from; the largest receiver, where its money goes.
         is_chief = accounts.positions == 0 if side == "senders" else accounts.largest(self.share, 1)
         self.chiefs, self.chief_links = accounts.where(is_chief)
         ours, theirs = ("in", "out") if side == "senders" else ("out", "in")
         count, size, value, life = (
-            from_signed_log(self.theirs[name].copy())
+            from_signed_log(self.theirs[name])
             for name in (f"{theirs}_count", f"{theirs}_size", f"{theirs}_value", "lifespan")
         )
-        moved = from_signed_log(
-            subjects.features[:, arrays.columns("features").index(f"{ours}_value")].copy()
-        )
+        moved = from_signed_log(subjects.features[:, arrays.columns("features").index(f"{ours}_value")])
         age, own_size = plain(table["first"]) - arrays["began"].take(others), plain(table["size"])
         measures = {
             "size": own_size,

@@ -49,16 +49,8 @@ def _rings(exposure: Exposure) -> Features:
     def meeting(walks: _Walks, others: _Walks) -> Floats:
         """The suspicion of the account where they meet counts once."""
         met = np.empty(len(rows))
-        _meet(
-            walks.subjects.bounds,
-            walks.ends,
-            walks.before,
-            others.subjects.bounds,
-            others.ends,
-            others.weights,
-            marks,
-            met,
-        )
+        ours, theirs = (walks.subjects.bounds, walks.ends), (others.subjects.bounds, others.ends)
+        _meet(*ours, walks.before, *theirs, others.weights, marks, met)
         return met
 
     own, places = exposure.subjects.links, np.arange(len(rows))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from engine.graph.activity import DAY, HOUR
-from engine.graph.features.behaviour import BEHAVIOUR, Behaviour, entropy
+from engine.graph.features.behaviour import BEHAVIOUR, Behaviour, Legs, entropy
 from engine.graph.kernels import Floats
 from engine.graph.segments import only, or_zero, ratio
 
@@ -12,6 +12,14 @@ def _hour_entropy(behaviour: Behaviour) -> Floats:
     time = behaviour.legs.time
     hours = behaviour.accounts.distinct(np.floor(time / HOUR) - 24 * np.floor(time / DAY))
     return entropy(hours.segments, hours.counts, behaviour.count)
+
+
+def _last_age(legs: Legs) -> Floats:
+    return legs.accounts.last(legs.age)
+
+
+def _mean_age(legs: Legs) -> Floats:
+    return legs.mean(legs.habits.age)
 
 
 add = BEHAVIOUR.add
@@ -30,13 +38,5 @@ add("first_day_share", lambda b: b.mean(b.habits.first_day), "lifespan")
 add("first_week_share", lambda b: b.mean(b.habits.first_week), "lifespan")
 add("hour_entropy", _hour_entropy, "hours of activity")
 add("wait_to_first_send", lambda b: b.sent.accounts.first(b.sent.age), "holding time")
-add(
-    "last_send_after_receipt",
-    lambda b: b.sent.accounts.last(b.sent.age) - b.received.accounts.last(b.received.age),
-    "holding time",
-)
-add(
-    "sends_after_receipts",
-    lambda b: b.sent.mean(b.sent.habits.age) - b.received.mean(b.received.habits.age),
-    "holding time",
-)
+add("last_send_after_receipt", lambda b: _last_age(b.sent) - _last_age(b.received), "holding time")
+add("sends_after_receipts", lambda b: _mean_age(b.sent) - _mean_age(b.received), "holding time")

@@ -14,6 +14,8 @@ from engine.graph.segments import ratio
 # A busy counterparty closes triangles by chance, and walking its list would cost the most.
 MAX_WALKED_LINKS = 48
 
+_Sides = tuple[tuple[Rows, NDArray[np.int32]], ...]
+
 
 class Triangles(NamedTuple):
     closed: Floats
@@ -24,18 +26,12 @@ class Triangles(NamedTuple):
 def triangles(own: dict[str, Links], everyone: dict[str, Links]) -> Triangles:
     counts = np.zeros((len(Triangles._fields), len(own["senders"].accounts)))
     marks = np.zeros(len(everyone["senders"].accounts), np.uint8)
-    _count(
-        *(
-            tuple((links[side].accounts.bounds, links[side].words) for side in SIDES)
-            for links in (own, everyone)
-        ),
-        marks,
-        counts,
-    )
+    _count(_plain(own), _plain(everyone), marks, counts)
     return Triangles(*counts / 2)  # Each triangle is met from both of its other corners.
 
 
-_Sides = tuple[tuple[Rows, NDArray[np.int32]], ...]
+def _plain(links: dict[str, Links]) -> _Sides:
+    return tuple((links[side].accounts.bounds, links[side].words) for side in SIDES)
 
 
 @checked_kernel
@@ -56,11 +52,9 @@ def _count(own: _Sides, everyone: _Sides, marks: NDArray[np.uint8], counts: Floa
                         closing = (side == their_side) * (2 - side)
                         for theirs in rows_of(bounds, other):
                             mark = marks[np.uint32(words[theirs, 0])]
-                            closed, cycles, walked = (
-                                closed + (mark > 0),
-                                cycles + (mark & closing > 0),
-                                walked + 1,
-                            )
+                            closed += mark > 0
+                            cycles += mark & closing > 0
+                            walked += 1
         for side in range(2):
             for link in rows_of(own[side][0], row):
                 marks[own[side][1][link, 0]] = 0
