@@ -71,15 +71,16 @@ class AnomalyModels:
 def fit_pyod(normal: Matrix, seed: int) -> tuple:
     """PyOD's three fitted models. CBLOF is None where the rows form no large and small clusters."""
     import torch
+    from pyod.models import auto_encoder
     from pyod.models import cblof as cblof_module
-    from pyod.models.auto_encoder import AutoEncoder
     from pyod.models.iforest import IForest
     from sklearn.metrics.pairwise import paired_distances
 
     from engine.detectors.neural import seeded
 
     # PyOD's own takes seconds to compile, in every process.
-    cblof_module.pairwise_distances_no_broadcast = paired_distances
+    for module in (cblof_module, auto_encoder):
+        module.pairwise_distances_no_broadcast = paired_distances
     normal = np.resize(normal, (max(len(normal), 2 * CLUSTERS), normal.shape[1]))
     try:
         cblof = cblof_module.CBLOF(CLUSTERS, alpha=0.75, beta=3, random_state=seed).fit(normal)
@@ -88,7 +89,7 @@ def fit_pyod(normal: Matrix, seed: int) -> tuple:
     with seeded(seed):
         # AutoEncoder reseeds every global generator.
         python_state, numpy_state = random.getstate(), np.random.get_state()  # noqa: NPY002
-        autoencoder = AutoEncoder(
+        autoencoder = auto_encoder.AutoEncoder(
             epoch_num=6,
             batch_size=min(128, len(normal)),
             lr=0.003,
@@ -113,7 +114,7 @@ def _isolation(model: Any) -> Forest:
     forest = model.detector_
     trees = [estimator.tree_ for estimator in forest.estimators_]
     usual = _average_path(np.array(forest.max_samples_))
-    return Forest.of(
+    return Forest.mean_of(
         trees, [(t.compute_node_depths() - 1 + _average_path(t.n_node_samples)) / usual for t in trees]
     )
 

@@ -1,11 +1,21 @@
 """The models that are fitted by a library and kept as arrays."""
 
+import lightgbm
 import numpy as np
 import pytest
 from sklearn.ensemble import RandomForestClassifier
 
 from benchmarks.detectors.generated import examples_by_first_feature
-from engine.detectors import AnomalyModels, BoostedTrees, Forest, Linear, TreeSettings, load_state, save_state
+from engine.detectors import (
+    AnomalyModels,
+    BoostedTrees,
+    Examples,
+    Forest,
+    Linear,
+    TreeSettings,
+    load_state,
+    save_state,
+)
 from engine.detectors.anomaly import fit_pyod
 from engine.errors import LedgerhoundError
 
@@ -25,17 +35,37 @@ def test_a_forest_of_arrays_equals_scikit_learns():
     fitted = RandomForestClassifier(10, min_samples_leaf=3, random_state=0).fit(ROWS, EXAMPLES.labels)
     trees = [estimator.tree_ for estimator in fitted.estimators_]
 
-    forest = Forest.of(trees, [tree.value[:, 0, 1] for tree in trees])
+    forest = Forest.mean_of(trees, [tree.value[:, 0, 1] for tree in trees])
 
     np.testing.assert_allclose(forest.score(NEW), fitted.predict_proba(NEW)[:, 1])
 
 
-def test_a_forest_whose_nodes_loop_or_point_outside_is_an_error():
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("rows", [2, 2500], ids=["no split", "several batches"])
+def test_boosted_trees_score_as_lightgbm_does(seed, rows):
+    random = np.random.default_rng(seed)
+    features, new = random.standard_normal((2, rows, 8), np.float32).round(seed)
+    features[:, :4][random.random((rows, 4)) < 0.3] = np.nan
+    new[random.random(new.shape) < 0.2] = np.nan
+    labels = (np.isnan(features[:, 0]) ^ (np.nansum(features, axis=1) > 0)).astype(np.int8)
+    examples = Examples(np.arange(rows), labels, np.ones(rows))
+    settings = TreeSettings(rounds=40, feature_share=0.5, random_cuts=seed % 2 == 0)
+
+    trees = BoostedTrees.fit(features, examples, settings, seed)
+
+    booster = lightgbm.Booster(model_str=trees.text.decode())
+    np.testing.assert_allclose(trees.score(new), booster.predict(new, raw_score=True), atol=1e-12)
+
+
+def test_a_forest_whose_nodes_point_outside_is_an_error():
     forest = Forest.fit(ROWS, EXAMPLES, trees=1, seed=0)
 
     for broken in (
-        {"features": forest.features * 0, "children": forest.children * 0},
-        {"roots": forest.roots + 999},
+        {"features": forest.features + 6},
+        {"children": forest.children + 999},
+        {"children": -forest.children},
+        {"bounds": forest.bounds + 999},
+        {"values": forest.values[1:]},
     ):
         with pytest.raises(IndexError):
             Forest(**forest.state() | broken).score(NEW)

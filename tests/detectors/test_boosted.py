@@ -3,7 +3,7 @@ import subprocess
 import sys
 
 SCRIPT = """
-import numpy as np, psutil
+import lightgbm, numpy as np, psutil
 from engine.detectors import BoostedTrees, Examples, TreeSettings
 from engine.ranking.starter.model import SHIPPED_FILE, StarterModel
 
