@@ -41,7 +41,7 @@ def train(
     scheduler: SchedulerOption = None,
     maps: Annotated[
         bool, typer.Option(help="Draw the t-SNE and UMAP maps now, not when first opened.")
-    ] = True,
+    ] = False,
     split: Annotated[
         str | None,
         typer.Option(
@@ -84,17 +84,19 @@ def score(
 ) -> None:
     """Apply the saved models to the transfers now in the workspace, or retrain them if they are outdated."""
     from engine import ranking
+    from engine.investigate import CHANGES, compare_runs
     from engine.store import Workspace
 
     opened = Workspace.open(workspace)
+    before = opened.latest_run()
     with progress_bar() as progress:
         run = ranking.score(opened, new_only=new_only, device=device, scheduler=scheduler, progress=progress)
     _report(run, opened.kind.noun)
-    changes = run.table("changes").to_pandas()
-    counts = (f"{sum(changes.change == change):,} {change}" for change in ("new", "risen", "dropped"))
+    changes = compare_runs(before or run, run).changes
+    counts = (f"{sum(changes.change == change):,} {change}" for change in CHANGES)
     typer.echo(f"Since the last run: {', '.join(counts)}.")
     for change in changes.head(CHANGES_SHOWN).itertuples():
-        typer.echo(f"  {change.change:<8}{change.score:6.3f}  {change.account!r}")
+        typer.echo(f"  {change.change:<18}{change.score_after:6.3f}  {change.account!r}")
     if len(changes) > CHANGES_SHOWN:
         typer.echo(f"  and {len(changes) - CHANGES_SHOWN:,} more, on the dashboard's Compare runs page.")
     for warning in run.summary["drift"]:

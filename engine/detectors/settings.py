@@ -1,10 +1,7 @@
 """The detectors' settings. Defaults are the papers' values, except for those that `paper()` changes."""
 
 from dataclasses import dataclass
-from math import ceil
 from typing import Self
-
-WINDOWS_PER_EPOCH = 25
 
 
 @dataclass(frozen=True)
@@ -14,10 +11,10 @@ class ContrastiveSettings:
     heads: int = 4
     batch_size: int = 128
     learning_rate: float = 0.01
-    epochs: int = 12
+    epochs: int = 6
     batches_per_epoch: int = 16
     margin: float = 0.5
-    forest_trees: int = 100
+    forest_trees: int = 40
     behaviour_features: bool = True  # whole-history features beside the paper's nine
     residual: bool = True  # a node's own input bypasses the attention
     dropout: float = 0.3
@@ -25,15 +22,23 @@ class ContrastiveSettings:
 
     @classmethod
     def paper(cls) -> Self:
-        return cls(behaviour_features=False, residual=False, dropout=0.0, weight_decay=0.0, epochs=30)
+        return cls(
+            behaviour_features=False,
+            residual=False,
+            dropout=0.0,
+            weight_decay=0.0,
+            epochs=30,
+            forest_trees=100,
+        )
 
 
 @dataclass(frozen=True)
 class TemporalSettings:
     units: int = 32  # in each direction
     window: int = 5
-    learning_rate: float = 0.001
-    iterations: int = 225  # one random window each
+    learning_rate: float = 0.008
+    decay: bool = True  # the learning rate falls evenly towards 0
+    iterations: int = 120  # one random window each
     nodes_per_snapshot: int = 96  # labelled nodes drawn from each snapshot of a window
     bidirectional: bool = True
     epsilon: float = 0.2  # share of normal nodes turned into anomalies; 0 switches the generator off
@@ -47,19 +52,15 @@ class TemporalSettings:
 
     @classmethod
     def paper(cls) -> Self:
-        return cls(residual=False, iterations=500)
-
-    @property
-    def epochs(self) -> int:
-        return ceil(self.iterations / WINDOWS_PER_EPOCH)
+        return cls(residual=False, iterations=500, learning_rate=0.001, decay=False)
 
 
 @dataclass(frozen=True)
 class TreeSettings:
-    rounds: int = 400
-    learning_rate: float = 0.06
+    rounds: int = 200
+    learning_rate: float = 0.12
     leaves: int = 16
-    feature_share: float = 0.12
+    feature_share: float = 0.08
     leaf_rows: int = 10  # at least this many examples in a leaf, if there are enough labels
     random_cuts: bool = True  # smooths the score, which matters most with few labels
     shrinkage: float = 1.0  # L2 penalty on the leaves' values

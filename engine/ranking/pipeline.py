@@ -2,12 +2,11 @@
 
 import gc
 from collections.abc import Iterator
-from concurrent.futures import Executor
+from concurrent.futures import Executor, Future, as_completed
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from math import ceil
-from operator import call
 from pathlib import Path
 
 import numpy as np
@@ -190,19 +189,24 @@ def apply(data: Dataset, card: ModelCard, folder: Path, judged: Rows | None, pro
 
 
 def _fit_parts(parts: list[Part], training: Training, progress: Progress) -> None:
-    """Networks keep Python busy and trees do not, so taking turns shares the cores well."""
+    """Networks keep Python busy, so two would only hinder each other, and a GPU that records a step must be
+    left alone. They take turns on one thread, and the trees have the others.
+    """
     progress("Training the detectors", 0)
-    networks = [part.fit for part in parts if part.is_network] or [lambda training: []]
-    others = [task for part in parts if not part.is_network for task in part.fit(training)]
+
+    def fit_networks() -> None:
+        for part in parts:
+            for task in part.fit(training) if part.is_network else []:
+                task()
+
     with workers() as threads:
-        for number, network in enumerate(networks):  # one at a time, since each maps large arrays
-            tasks, own = others[number :: len(networks)], network(training)
-            if training.device != "cpu":  # While a GPU records a step, no other thread may use it.
-                own = [partial(list, map(call, own))]
-            for turn, task in enumerate(own):
-                tasks.insert(turn * len(tasks) // len(own), task)
-            for done, _ in enumerate(threads.map(call, tasks), 1):
-                progress("Training the detectors", (number + done / len(tasks)) / len(networks))
+        started: list[Future] = [threads.submit(fit_networks)]
+        with training.known.holding():
+            tasks = [task for part in parts if not part.is_network for task in part.fit(training)]
+        started += [threads.submit(task) for task in tasks]
+        for done, finished in enumerate(as_completed(started), 1):
+            finished.result()
+            progress("Training the detectors", done / len(started))
 
 
 def _score_parts(scoring: Scoring, progress: Progress) -> Odds:

@@ -5,7 +5,6 @@ from typing import Any
 from engine.errors import LedgerhoundError
 from engine.parties import parties_of
 from engine.progress import Progress, silent, within
-from engine.ranking.decision.rules import Decision
 from engine.ranking.evaluation.held_out import held_out_evaluation, is_probability
 from engine.ranking.labels.split import PAPER_SPLIT, parse_split
 from engine.ranking.model_card import MODELS_FOLDER
@@ -23,12 +22,12 @@ def train(
     *,
     device: str = "auto",
     scheduler: str | None = None,
-    maps: bool = True,
+    maps: bool = False,
     progress: Progress = silent,
 ) -> Run:
     """Train on the workspace's labels and verdicts, score every account, and publish the run.
 
-    The t-SNE and UMAP maps are drawn last, when the ranking can already be browsed; `maps=False` skips them.
+    The dashboard draws the t-SNE and UMAP maps when they are first opened. With `maps`, they are drawn now.
     """
     workspace = Workspace.open(workspace)
     with new_run(workspace) as run, machine(device, scheduler) as on:
@@ -40,7 +39,7 @@ def train(
 
 def train_into(
     run: Run, workspace: Workspace, settings: Settings, on: Machine, progress: Progress, **summary: Any
-) -> Decision:
+) -> None:
     parties, split = parties_of(workspace), settings.split
     if parse_split(split) and split != PAPER_SPLIT and parties.ledger.kind.has_dates:
         raise LedgerhoundError("Only a transaction graph, such as Elliptic's, can be split by steps.")
@@ -50,6 +49,5 @@ def train_into(
     remember_recent(data, run.folder / MODELS_FOLDER)
     figures = held_out_evaluation(ranking, parties)
     summary |= {"kind": "train", "is_probability": is_probability(ranking)}
-    decision = publish_ranking(run, ranking, parties, summary)
-    run.put_document("evaluation", figures | {"flagged_share": float(decision.flagged.mean())})
-    return decision
+    publish_ranking(run, ranking, parties, summary)
+    run.put_document("evaluation", figures | {"flagged_share": run.summary["flagged_share"]})

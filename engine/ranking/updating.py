@@ -1,7 +1,6 @@
 """Scoring only the accounts that have new transfers. All others keep what an earlier run gave them."""
 
 import shutil
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +9,6 @@ import pyarrow as pa
 
 from engine.graph import Growth, Known, open_graph
 from engine.parties import Parties
-from engine.ranking.decision.rules import Decision
 from engine.ranking.model_card import ModelCard
 from engine.ranking.outputs.maps import MAPS_FILE
 from engine.ranking.outputs.samples import SAMPLE_TABLES
@@ -48,7 +46,7 @@ def growth_since(run: Run, ledger: Ledger) -> Growth | None:
 
 def update_into(
     run: Run, previous: Run, data: Dataset, growth: Growth, card: ModelCard, models: Path, parties: Parties
-) -> Decision:
+) -> None:
     """The networks need the whole graph, so they sit out and the other parts take over their share."""
     graph, changed, saved = data.graph, growth.changed, card.models(models)
     priors = growth.carried(growth.earlier["priors"], priors_of(graph, saved, changed))
@@ -56,7 +54,7 @@ def update_into(
     parts = [part for part in card.used_parts if isinstance(part, TablePart) and part.scores_everyone]
     scoring = Scoring(graph, known, saved, data.on.scoring_device, data.on.pool, [*parts], changed, False)
     ranking = Ranking(data, card, scoring, {part.name: part.score(scoring) for part in parts})
-    fresh, decision = score_table(ranking, parties)
+    fresh = score_table(ranking, parties)
     for name in ("contributions", "is_lead"):
         graph.kept[name] = growth.carried(growth.earlier[name], graph.kept[name][changed])
     _carry_networks(growth, data)
@@ -71,7 +69,6 @@ def update_into(
         if (previous.folder / name).exists():
             shutil.copy(previous.folder / name, run.folder)
     run.put_document("summary", _summary(previous, len(changed)) | totals_of(scores, data.ledger))
-    return replace(decision, score=scores["score"].to_numpy(), flagged=scores["flagged"].to_numpy())
 
 
 def _carry_networks(growth: Growth, data: Dataset) -> None:

@@ -76,5 +76,5 @@ def test_a_changed_revision_leads_to_retraining_and_the_old_run_still_opens(own_
 
     assert run.summary["kind"] == "train" and run.summary["settings"] == old.summary["settings"]
     assert "trained again" in run.summary["notes"][0] and "lifespan" in run.summary["notes"][0]
-    assert card(run)["inputs"]["lifespan"] == 99 and "change" in run.table("changes").column_names
+    assert card(run)["inputs"]["lifespan"] == 99
     assert "; ".join(reason.text for reason in explain(own_copy, first.account, old).reasons) == first.reasons

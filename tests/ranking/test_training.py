@@ -4,6 +4,7 @@ import pytest
 
 from engine.errors import LedgerhoundError
 from engine.ingest import ingest
+from engine.investigate import compare_runs
 from engine.ranking import Settings, evaluate, explain, first_flag, score, stored_evaluation, train
 from engine.store import Casebook, Workspace
 from tests.builders import make_workspace, transfer
@@ -101,7 +102,7 @@ def test_saved_models_give_the_same_scores(own_copy):
     before = scores(own_copy)
     run = score(own_copy)
     pd.testing.assert_frame_equal(scores(own_copy), before, check_exact=True)
-    assert len(run.table("changes")) == 0 and run.summary["drift"] == []
+    assert run.summary["drift"] == []
 
 
 def test_an_airdrop_from_known_fraud_flags_no_one(own_copy, economy):
@@ -120,9 +121,9 @@ def test_score_reports_new_accounts_that_act_like_fraud(own_copy, economy):
     copies = {name: f"new{number}" for number, name in enumerate(before.nsmallest(5, "rank").index)}
     again = transfers[transfers.sender.isin(copies) | transfers.receiver.isin(copies)]
     add(own_copy, again.replace({"sender": copies, "receiver": copies}))
-    changes = score(own_copy).table("changes").to_pandas().set_index("account")
-    new = changes[changes.change == "new"]
-    assert len(new) and set(new.index) <= set(copies.values()) and new.previous_score.isna().all()
+    changes = compare_runs(own_copy.latest_run(), score(own_copy)).changes
+    new = changes[changes.score_before.isna()]
+    assert len(new) and set(new.account) <= set(copies.values()) and set(new.change) == {"newly flagged"}
 
 
 def test_score_warns_when_recent_accounts_are_unlike_those_at_training(own_copy, economy):
@@ -172,12 +173,12 @@ def test_a_service_is_never_flagged_and_the_run_says_why(own_copy):
     account = before.query("flagged and label.isna()").score.idxmax()
     Casebook(own_copy).give_verdict([account], "service")
 
-    changes = score(own_copy).table("changes").to_pandas().set_index("account")
+    score(own_copy)
 
     after = scores(own_copy)
     assert not after.flagged[account] and after.withheld[account] == "it is a service"
     assert after["rank"][account] > after["rank"][after.flagged].max()
-    assert changes.change[account] == "dropped" and after.withheld[after.flagged].isna().all()
+    assert after.withheld[after.flagged].isna().all()
 
 
 def test_transfers_that_outgrow_the_time_steps_lead_to_retraining(tmp_path):

@@ -32,9 +32,6 @@ def test_only_accounts_with_new_transfers_are_scored_again(own_copy, copycats):
     assert after.sort_values("rank").score.is_monotonic_decreasing and after["rank"].is_unique
     assert after.flagged[new].any() and after.contrastive_score[new].isna().all()
     assert after.reasons[after.flagged].notna().all()
-    assert set(run.table("changes").to_pandas().query("change == 'new'").account) == set(
-        after.loc[new].query("flagged").index
-    )
     assert run.summary["notes"][0].startswith("Only accounts with new transfers")
     assert run.summary["data_hash"] == own_copy.ledger().data_hash
     assert explain(own_copy, after.score[new].idxmax()).reasons

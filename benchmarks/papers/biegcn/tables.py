@@ -1,5 +1,6 @@
 """Tables 1 and 2, and Figures 4 to 9."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -43,8 +44,12 @@ class TemporalTables:
 
     def __init__(self, data: Dataset, sizes: Sizes) -> None:
         self.bench = Bench(data, sizes)
-        settings = TemporalSettings(
-            sizes.units, iterations=sizes.iterations, nodes_per_snapshot=sizes.nodes_per_snapshot
+        settings = replace(
+            TemporalSettings.paper(),
+            residual=True,
+            units=sizes.units,
+            iterations=sizes.iterations,
+            nodes_per_snapshot=sizes.nodes_per_snapshot,
         )
         self.ours = Model(BiEvolveGCN, settings)
 

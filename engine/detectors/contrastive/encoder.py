@@ -78,9 +78,8 @@ class Encoder(Network):
     def prepare(self, graph: Any) -> Prepared:
         nodes = torch.arange(len(graph.nodes), device=self.device)
         histories = self._histories(graph, nodes[: len(graph.accounts)])
-        inputs = torch.cat(
-            [gather(histories, nodes // graph.slices), self._own_features(graph, nodes)], dim=1
-        )
+        own = self._own_features(graph, nodes).unflatten(0, (len(histories), -1))
+        inputs = torch.cat([histories[:, None].expand(-1, graph.slices, -1), own], dim=2).flatten(0, 1)
         return Prepared(
             histories, inputs, Blocks.of(graph, nodes), graph.lengths.to(self.device), graph.slices
         )
@@ -128,7 +127,7 @@ class Encoder(Network):
         share = self.settings.dropout
         if noise is None or not share:
             return values
-        return values * torch.empty_like(values).bernoulli_(1 - share, generator=noise).div_(1 - share)
+        return values * torch.empty_like(values).uniform_(generator=noise).ge_(share).div_(1 - share)
 
 
 def _spread(rows: Tensor, places: Tensor | None) -> Tensor:

@@ -1,7 +1,6 @@
 """Training Balanced-BiEGCN on random windows of snapshots."""
 
-from collections.abc import Callable
-from itertools import islice
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
@@ -10,12 +9,12 @@ from torch import Tensor
 from engine.detectors.base import Examples
 from engine.detectors.descent import Descent, ReplayedDescent
 from engine.detectors.neural import gather, on_device, seeded
-from engine.detectors.settings import WINDOWS_PER_EPOCH, TemporalSettings
+from engine.detectors.settings import TemporalSettings
 from engine.detectors.temporal.adjacency import Adjacency
 from engine.detectors.temporal.losses import minibatch_losses
 from engine.detectors.temporal.minibatch import Minibatch
 from engine.detectors.temporal.network import BiEvolveGCN
-from engine.detectors.temporal.sampling import draw_windows, labelled_nodes
+from engine.detectors.temporal.sampling import Window, draw_windows, labelled_nodes
 from engine.graph import Snapshots
 
 
@@ -43,6 +42,13 @@ def temporal_descent(network: BiEvolveGCN, inputs: Callable[[Tensor], Tensor], s
     )
 
 
+def _slowing(windows: list[Window], descent: Descent, settings: TemporalSettings) -> Iterator[Window]:
+    (weights,) = descent.optimiser.param_groups
+    for done, window in enumerate(windows):
+        weights["lr"] = settings.learning_rate * (1 - settings.decay * done / len(windows))
+        yield window
+
+
 def fit_temporal(
     snapshots: Snapshots, examples: Examples, settings: TemporalSettings, seed: int, device: str = "cpu"
 ) -> BiEvolveGCN:
@@ -50,12 +56,11 @@ def fit_temporal(
     with seeded(seed):
         network = BiEvolveGCN(settings, snapshots.features.shape[1])
     network, graph = network.to(device), on_device(snapshots, device)
-    labelled = labelled_nodes(snapshots, examples)
-    inputs = first_layer_inputs(network, graph, torch.as_tensor(labelled.rows, device=device))
-    descent = temporal_descent(network, inputs, seed)
-    windows = draw_windows(snapshots, labelled, settings, seed, device)
-    for _ in range(settings.epochs):
-        descent.run(Minibatch.of(graph, window, settings) for window in islice(windows, WINDOWS_PER_EPOCH))
+    windows = list(draw_windows(snapshots, labelled_nodes(snapshots, examples), settings, seed, device))
+    if windows:
+        inputs = first_layer_inputs(network, graph, torch.cat([each.nodes for each in windows]).unique())
+        descent = temporal_descent(network, inputs, seed)
+        descent.run(Minibatch.of(graph, window, settings) for window in _slowing(windows, descent, settings))
     return network.eval()
 
 

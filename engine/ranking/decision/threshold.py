@@ -3,7 +3,6 @@
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 from scipy.special import expit, logit
-from scipy.stats import ks_2samp
 
 from engine.ranking.labels.supervision import MIN_NORMALS, Rows, Supervision
 from engine.ranking.metrics import Flags, Floats, beats_chance
@@ -30,6 +29,8 @@ def only_collection_shows(
     fraud, others = (scores[supervision.judged[is_whole & kind]] for kind in (is_fraud, ~is_fraud))
     if len(others) >= rules.others_per_fraud * len(fraud):
         return False
+    from scipy.stats import ks_2samp  # slow to import, and seldom needed
+
     # Most of the others may be fraud too. This test still notices a minority that scores far lower.
     return len(others) == 0 or ks_2samp(others, fraud, "greater", "asymp").pvalue > _MAX_CHANCE
 

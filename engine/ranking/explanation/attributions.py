@@ -78,12 +78,17 @@ class Attributions:
             texts = (self.wording.say(self.features[column], values[row, column]) for column in columns)
             return next(filter(None, texts), None)
 
+        names, counts = [feature.name for feature in self.features], np.count_nonzero(weights, axis=1)
+        orders = np.argsort(-weights, axis=1, kind="stable")
+
         def pushes(row: int) -> list[Push]:
-            found, left = [], most_said
-            for topic in np.argsort(-weights[row], kind="stable")[: np.count_nonzero(weights[row])].tolist():
+            found, left, order = [], most_said, orders[row, : counts[row]]
+            each = zip(
+                order.tolist(), weights[row, order].tolist(), strongest[row, order].tolist(), strict=True
+            )
+            for topic, weight, column in each:
                 said = say(row, topic) if left and worded[topic] else None
-                feature = self.features[strongest[row, topic]]
-                found.append(Push(feature.topic, float(weights[row, topic]), feature.name, said))
+                found.append(Push(self.features[column].topic, weight, names[column], said))
                 left -= said is not None
             return found
 

@@ -69,7 +69,7 @@ def _umap(points: Points, seed: int) -> Points:
 
 
 def _import_umap() -> Any:
-    """Import umap so that Numba compiles each kernel when it is first called.
+    """Import umap so that Numba compiles each kernel when it is first called, and keeps it.
 
     Kernels that declare a signature are otherwise compiled by the import. That takes most of a minute
     the first time, for kernels that these maps never use.
@@ -77,7 +77,7 @@ def _import_umap() -> Any:
     eager: Any = numba.njit
 
     def on_first_call(*function_or_signature: Any, **options: Any) -> Callable[..., Any]:
-        return eager(*filter(inspect.isfunction, function_or_signature), **options)
+        return eager(*filter(inspect.isfunction, function_or_signature), **options | {"cache": True})
 
     numba.njit = on_first_call  # type: ignore[assignment]
     try:

@@ -26,13 +26,13 @@ REASONS_STORED = 3
 MAX_PARTIAL_SHARE = 0.2
 
 
-def publish_ranking(run: Run, ranking: Ranking, parties: Parties, summary: dict[str, Any]) -> Decision:
+def publish_ranking(run: Run, ranking: Ranking, parties: Parties, summary: dict[str, Any]) -> None:
     """Write the scores with their reasons, the samples and the summary, and discard the networks' arrays."""
     data, card = ranking.data, ranking.card
     parties.is_service()  # Of all at once, so that the decision and the reasons need no reads of their own.
-    scores, decision = score_table(ranking, parties, anomaly_score=each_anomaly(ranking).mean(axis=1))
+    scores = score_table(ranking, parties, anomaly_score=each_anomaly(ranking).mean(axis=1))
     run.put_table("scores", scores)
-    parties.keep_in(run, data.ledger.keys[decision.flagged])
+    parties.keep_in(run, data.ledger.keys[scores["flagged"].to_numpy()])
     run.put_document("steps", data.clock.describe())
     described = {
         "settings": asdict(card.settings),
@@ -47,10 +47,9 @@ def publish_ranking(run: Run, ranking: Ranking, parties: Parties, summary: dict[
     run.put_document("summary", totals_of(scores, data.ledger) | described | summary)
     publish_samples(run, ranking, np.argsort(scores["rank"].to_numpy()))
     data.graph.scratch.discard()
-    return decision
 
 
-def score_table(ranking: Ranking, parties: Parties, **more: Floats) -> tuple[pa.Table, Decision]:
+def score_table(ranking: Ranking, parties: Parties, **more: Floats) -> pa.Table:
     """The table of `SCORES`. What explains it is kept beside the graph."""
     data, decision = ranking.data, ranking.decide(parties)
     ranks, labels = ranks_of(decision.score), data.supervision.labels
@@ -70,7 +69,7 @@ def score_table(ranking: Ranking, parties: Parties, **more: Floats) -> tuple[pa.
         "reasons": _reasons(ranking, parties, decision, np.argsort(ranks)),
     }
     of_parts = {f"{name}_score": expit(odds) for name, odds in ranking.odds.items()}
-    return conform(pa.table(of_parts | columns | more), SCORES), decision
+    return conform(pa.table(of_parts | columns | more), SCORES)
 
 
 def ranks_of(scores: Floats) -> Rows:

@@ -1,7 +1,7 @@
 """What every part of the score does, and what it is given to do it with."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import lru_cache
@@ -73,7 +73,7 @@ class Part(ABC):
     name: str
     title: str
     usual_weight = 0.0  # in the mix that few labels fall back on; 0 keeps the part out of the stacker
-    is_network = False  # it keeps Python busy, and may use the GPU
+    is_network = False  # its tasks keep Python busy, and may use the GPU
     revision = 1  # raise it when saved models would no longer score rightly
 
     def weight_among(self, parts: list["Part"]) -> float:
@@ -83,7 +83,7 @@ class Part(ABC):
         """Whether it takes part in this training at all."""
         return True
 
-    def fit(self, training: Training) -> list[Task]:
+    def fit(self, training: Training) -> Iterable[Task]:
         """Tasks that each fit and save one model, without the accounts that it will score."""
         return []
 

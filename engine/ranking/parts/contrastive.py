@@ -13,6 +13,7 @@ from engine.ranking.parts.base import Part, Scoring, Task, Training
 
 class Contrastive(Part):
     name, title, usual_weight, is_network = "contrastive", "Contrastive detector", 0.06, True
+    revision = 2
 
     def fit(self, training: Training) -> list[Task]:
         def task(subgraphs: Subgraphs, group: int) -> None:

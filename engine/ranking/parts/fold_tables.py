@@ -1,19 +1,18 @@
 """What a fold's models learn from: accounts whole, young, and as if they had not been collected."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from engine.detectors import Examples
 from engine.graph import EXPOSURE, Exposure, Graph, Histories, Known, Subjects
-from engine.ranking.labels.supervision import CROWD_SIZE, FOLDS, GROUPS, Supervision
+from engine.ranking.labels.supervision import GROUPS, Rows, Supervision
 from engine.ranking.parts.base import Models, Training
 from engine.store import mix
-from engine.workers import workers
 
 COVERAGE = "coverage"
 """A column beside the features. It tells how the data was gathered, so no model of fraud may read it."""
@@ -22,18 +21,40 @@ YOUNG_WEIGHT = 0.3
 MAX_VIEWED = 6000  # of the labelled accounts, and of the crowd
 
 
-def fold_table(
-    graph: Graph, known: Known, models: Models, subjects: Subjects, fold: int, hidden: Sequence[int] = ()
-) -> pd.DataFrame:
-    """What a fold's models read, by row. A row sees no label of that fold, its own or `hidden`."""
-    folds, names = known.folds[subjects.rows], [name for name in models.columns if name in EXPOSURE.features]
-    exposed = np.empty((len(names), len(folds)), np.float32)
-    for own in np.unique(folds).tolist():
-        places = np.flatnonzero(folds == own)
-        exposure = Exposure(known, subjects.of(places), fold % GROUPS, [fold, own, *hidden])
-        exposed[:, places] = list(EXPOSURE.measure(exposure, names).values())
-    table = graph.table(subjects, models.columns, dict(zip(names, exposed, strict=True)))
-    return table.assign(**{COVERAGE: graph.coverage[table.index]})
+class Measured(NamedTuple):
+    """Some accounts with the columns that use no labels, which are the same for every fold."""
+
+    subjects: Subjects
+    columns: pd.Index  # all of the table's
+    is_exposure: NDArray[np.bool_]
+    values: NDArray[np.float32]  # [the other columns, accounts]
+
+    @classmethod
+    def of(cls, graph: Graph, models: Models, subjects: Subjects) -> "Measured":
+        columns = pd.Index([*models.columns, COVERAGE])
+        values = np.vstack(
+            [graph.table(subjects, models.columns).to_numpy().T, graph.coverage[subjects.rows]]
+        )
+        return cls(subjects, columns, columns.isin(EXPOSURE.features), values)
+
+    def among(self, rows: Rows) -> "Measured":
+        places = np.flatnonzero(np.isin(self.subjects.rows, rows))
+        return self._replace(subjects=self.subjects.of(places), values=self.values.take(places, axis=1))
+
+    def without_labels(self) -> pd.DataFrame:
+        return pd.DataFrame(self.values.T, self.subjects.rows, self.columns[~self.is_exposure], copy=False)
+
+    def table(self, known: Known, fold: int, hidden: Sequence[int] = ()) -> pd.DataFrame:
+        """What a fold's models read, by row. A row sees no label of that fold, its own or `hidden`."""
+        exposure = Exposure(known, self.subjects, fold % GROUPS, [fold, *hidden])
+        values = np.empty((len(self.columns), len(self.subjects.rows)), np.float32)
+        values[~self.is_exposure] = self.values
+        values[self.is_exposure] = list(EXPOSURE.measure(exposure, self.columns[self.is_exposure]).values())
+        return pd.DataFrame(values.T, self.subjects.rows, self.columns, copy=False)
+
+
+def fold_table(graph: Graph, known: Known, models: Models, subjects: Subjects, fold: int) -> pd.DataFrame:
+    return Measured.of(graph, models, subjects).table(known, fold)
 
 
 class Taught(NamedTuple):
@@ -51,73 +72,48 @@ class Taught(NamedTuple):
             table, Examples(examples.rows[places], examples.labels[places], examples.weights[places] * weight)
         )
 
-    def plus(self, more: "Taught") -> "Taught":
-        examples = (np.r_[ours, theirs] for ours, theirs in zip(self.examples, more.examples, strict=True))
-        return Taught(pd.concat([self.table, more.table]), Examples(*examples))
+    def plus(self, *more: "Taught") -> "Taught":
+        tables, examples = zip(self, *more, strict=True)
+        return Taught(pd.concat(tables), Examples(*map(np.concatenate, zip(*examples, strict=True))))
 
 
 class Views(NamedTuple):
-    supervision: Supervision  # of the accounts that are viewed
-    young: list[Subjects]
-    uncollected: list[Subjects]
+    supervision: Supervision  # of the accounts that are viewed young and uncollected
+    whole: Measured  # all that a model may learn from
+    young: list[Measured]
+    uncollected: list[Measured]
 
 
 def views_of(training: Training) -> Views:
-    graph, viewed = training.graph, training.supervision.with_histories(MAX_VIEWED)
+    graph, supervision = training.graph, training.supervision
+    viewed, measured = supervision.with_histories(MAX_VIEWED), partial(Measured.of, graph, training.models)
+    whole = measured(graph.subjects(np.union1d(supervision.judged, supervision.labelled_or_not(()).rows)))
     if not graph.has_histories:
-        return Views(viewed, [], [])
+        return Views(viewed, whole, [], [])
     histories = Histories(graph, training.ledger, training.unit, np.flatnonzero(viewed.active))
     draws = mix(viewed.keys[histories.rows], viewed.seed)
-    young = [histories.young(counts.start + draws % len(counts)) for counts in YOUNG_TRANSFERS]
-    return Views(viewed, young, [histories.uncollected()] if graph.glimpsed.any() else [])
+    young = [measured(histories.young(counts.start + draws % len(counts))) for counts in YOUNG_TRANSFERS]
+    return Views(viewed, whole, young, [measured(histories.uncollected())] if graph.glimpsed.any() else [])
 
 
-@dataclass(frozen=True)
-class FoldTables:
-    """What the models that leave one fold out learn from. Tables are indexed by row."""
+class FoldTables(NamedTuple):
+    """What the models that leave one fold out learn from."""
 
-    fold: int
-    examples: Examples
-    labelled_or_not: Examples | None  # where the labels are no fair sample
-    young_examples: Examples
-    whole: pd.DataFrame  # of these, and of a sample of the crowd if some of it is only glimpsed
-    young: pd.DataFrame
-    uncollected: pd.DataFrame  # of labelled accounts
+    whole: Taught
+    with_young: Taught  # a scam is best caught before it is over
 
     @classmethod
-    def of(cls, training: Training, views: Views, fold: int) -> "FoldTables":
-        graph, supervision, prior = (
-            training.graph,
-            training.supervision,
-            training.known.priors[:, fold % GROUPS],
-        )
-        examples, young = (each.examples([fold], prior) for each in (supervision, views.supervision))
-        is_biased = not training.fair_sample and supervision.mode == "labelled"
-        others = supervision.labelled_or_not([fold]) if is_biased else None
-        crowd = supervision.visible(supervision.sample(supervision.pool, CROWD_SIZE), [fold])
-        rows = np.unique(
-            np.r_[examples.rows, (others or examples).rows, crowd if views.uncollected else crowd[:0]]
-        )
-        table = partial(fold_table, graph, training.known, training.models, fold=fold)
-        whole = table(graph.subjects(rows))
+    def of(cls, training: Training, fold: int) -> "FoldTables":
+        views, prior = training.once(views_of), training.known.priors[:, fold % GROUPS]
+        examples, young = (each.examples([fold], prior) for each in (training.supervision, views.supervision))
 
-        def viewed(each: list[Subjects], wanted: np.ndarray) -> pd.DataFrame:
-            return pd.concat(
-                [whole[:0], *(table(view.of(np.flatnonzero(np.isin(view.rows, wanted)))) for view in each)]
-            )
+        def taught(view: Measured, examples: Examples, weight: float) -> Taught:
+            return Taught.of(view.among(examples.rows).table(training.known, fold), examples, weight)
 
-        labelled = supervision.visible(supervision.labelled, [fold])
-        return cls(
-            fold,
-            examples,
-            others,
-            young,
-            whole,
-            viewed(views.young, young.rows),
-            viewed(views.uncollected, labelled),
-        )
+        whole = taught(views.whole, examples, 1)
+        both = whole.plus(*(taught(view, young, YOUNG_WEIGHT) for view in views.young))
+        return cls(whole._replace(table=both.table[: len(whole.table)]), both)  # sharing its memory
 
 
-def fold_tables(training: Training) -> list[FoldTables]:
-    with training.known.holding(), workers() as threads:
-        return list(threads.map(partial(FoldTables.of, training, training.once(views_of)), range(FOLDS)))
+def fold_tables(training: Training) -> Callable[[int], FoldTables]:
+    return cache(partial(FoldTables.of, training))

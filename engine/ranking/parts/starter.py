@@ -1,6 +1,7 @@
 """What is known of fraud before a workspace has labels: the starter model, or else red flags."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -46,7 +47,7 @@ class Starter(TablePart):
     def suits(self, training: Training) -> bool:
         return training.once(starter_of) is not None
 
-    def fit(self, training: Training) -> list[Task]:
+    def fit(self, training: Training) -> Iterable[Task]:
         training.models.save(self.name, 0, model=training.once(starter_of))  # type: ignore[arg-type]
         return []
 
@@ -78,7 +79,7 @@ class Adapted(Baseline):
             np.flatnonzero(supervision.active & ~training.graph.glimpsed), ADAPTED_ACCOUNTS
         )
 
-    def fit(self, training: Training) -> list[Task]:
+    def fit(self, training: Training) -> Iterable[Task]:
         def task() -> None:
             graph, models, rows = training.graph, training.models, self._rows(training)
             table = fold_table(graph, training.known, models, graph.subjects(rows), 0)
@@ -105,7 +106,7 @@ class RedFlags(TablePart):
     def suits(self, training: Training) -> bool:
         return training.graph.has_histories and not Starter().suits(training)
 
-    def fit(self, training: Training) -> list[Task]:
+    def fit(self, training: Training) -> Iterable[Task]:
         return []
 
     def score_table(self, models: Models, fold: int, table: pd.DataFrame) -> Floats:

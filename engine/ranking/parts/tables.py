@@ -1,5 +1,6 @@
 """The parts that read the table of features. Each has a model for every fold."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 
@@ -9,15 +10,15 @@ from numpy.typing import NDArray
 
 from engine.detectors import BoostedTrees, Linear, TreeSettings
 from engine.graph import EXPOSURE, Graph, Known
-from engine.ranking.labels.supervision import Floats, Rows
+from engine.ranking.labels.supervision import FOLDS, GROUPS, Floats, Rows, folds_of_group
 from engine.ranking.parts.base import MAX_LOG_ODDS, Models, Part, Scoring, Task, Training
 from engine.ranking.parts.fold_tables import (
     COVERAGE,
     YOUNG_WEIGHT,
-    FoldTables,
     Taught,
     fold_table,
     fold_tables,
+    views_of,
 )
 from engine.ranking.parts.priors import small_trees, trees_for
 
@@ -28,6 +29,7 @@ class TablePart(Part):
     """Boosted trees on every column, unless a subclass says otherwise."""
 
     detector: type[BoostedTrees | Linear] = BoostedTrees
+    model_count = FOLDS  # or GROUPS, where a group's folds share one
     scores_everyone = True  # else only the accounts that are judged
     if_unfitted = -np.inf  # the log-odds where there was nothing to learn from
 
@@ -35,29 +37,30 @@ class TablePart(Part):
         return models.columns
 
     def read(self, models: Models, table: pd.DataFrame) -> NDArray[np.float32]:
-        return np.ascontiguousarray(table[self.columns(models)])
+        return table[self.columns(models)].to_numpy()
 
-    def taught(self, training: Training, tables: FoldTables) -> Taught | None:
-        """Accounts as they are, and as they were when young: a scam is best caught before it is over."""
-        return Taught.of(tables.whole, tables.examples).plus(
-            Taught.of(tables.young, tables.young_examples, YOUNG_WEIGHT)
-        )
+    def taught(self, training: Training, fold: int) -> Taught | None:
+        return training.once(fold_tables)(fold).with_young
 
-    def trees(self, training: Training, tables: FoldTables) -> TreeSettings:
-        return trees_for(training.models.settings.trees, tables.examples, training.supervision)
+    def trees(self, training: Training, fold: int) -> TreeSettings:
+        examples = training.once(fold_tables)(fold).whole.examples
+        return trees_for(training.models.settings.trees, examples, training.supervision)
 
-    def fit(self, training: Training) -> list[Task]:
-        def task(tables: FoldTables) -> None:
-            models, seed, fitted = training.models, training.supervision.seed + tables.fold, {}
-            if taught := self.taught(training, tables):
-                features, settings = self.read(models, taught.table), self.trees(training, tables)
-                fitted["model"] = self.detector.fit(features, taught.examples, settings, seed)
-            models.save(self.name, tables.fold, **fitted)
+    def fit(self, training: Training) -> Iterable[Task]:
+        models = training.models
 
-        return [partial(task, tables) for tables in training.once(fold_tables)]
+        def task(fold: int, taught: Taught, settings: TreeSettings) -> None:
+            features, seed = self.read(models, taught.table), training.supervision.seed + fold
+            models.save(self.name, fold, model=self.detector.fit(features, taught.examples, settings, seed))
+
+        for fold in range(self.model_count):
+            if taught := self.taught(training, fold):
+                yield partial(task, fold, taught, self.trees(training, fold))
+            else:
+                models.save(self.name, fold)
 
     def score_table(self, models: Models, fold: int, table: pd.DataFrame) -> Floats:
-        if not (states := models.load(self.name, fold)):
+        if not (states := models.load(self.name, fold % self.model_count)):
             return np.full(len(table), self.if_unfitted)
         return (
             self.detector.restore(states["model"])
@@ -69,7 +72,7 @@ class TablePart(Part):
         return scoring.once(_score_tables)[self.name]
 
     def explain(self, models: Models, fold: int, table: pd.DataFrame) -> pd.DataFrame:
-        model = self.detector.restore(models.load(self.name, fold)["model"])
+        model = self.detector.restore(models.load(self.name, fold % self.model_count)["model"])
         return pd.DataFrame(model.attributions(self.read(models, table)), table.index, self.columns(models))
 
 
@@ -128,25 +131,28 @@ class Baseline(TablePart):
     def columns(self, models: Models) -> list[str]:
         return [name for name in models.columns if name not in EXPOSURE.features]
 
-    def taught(self, training: Training, tables: FoldTables) -> Taught:
-        return Taught.of(tables.whole, tables.examples)
+    def taught(self, training: Training, fold: int) -> Taught | None:
+        return training.once(fold_tables)(fold).whole
 
 
-class Familiarity(TablePart):
+class Familiarity(Baseline):
     """How much an account looks like any labelled one. The decision damps the scores of the others."""
 
-    name, title, if_unfitted = "familiarity", "Likeness to labelled accounts", np.inf
+    name, title, if_unfitted, revision = "familiarity", "Likeness to labelled accounts", np.inf, 2
+    scores_everyone, model_count = True, GROUPS
 
     def columns(self, models: Models) -> list[str]:
-        return [*models.columns, COVERAGE]
+        return [*super().columns(models), COVERAGE]
 
-    def taught(self, training: Training, tables: FoldTables) -> Taught | None:
-        if (examples := tables.labelled_or_not) is None:
+    def taught(self, training: Training, fold: int) -> Taught | None:
+        if training.fair_sample or training.supervision.mode != "labelled":
             return None
-        young = Taught.of(tables.young, examples.where(examples.labels == 1), YOUNG_WEIGHT)
-        return Taught.of(tables.whole, examples).plus(young)
+        views, examples = training.once(views_of), training.supervision.labelled_or_not(folds_of_group(fold))
+        labelled = examples.where(examples.labels == 1)
+        young = (Taught.of(each.without_labels(), labelled, YOUNG_WEIGHT) for each in views.young)
+        return Taught.of(views.whole.without_labels(), examples).plus(*young)
 
-    def trees(self, training: Training, tables: FoldTables) -> TreeSettings:
+    def trees(self, training: Training, fold: int) -> TreeSettings:
         return replace(
             small_trees(training.models.settings.trees), feature_share=0.5, rounds=40, learning_rate=0.25
         )

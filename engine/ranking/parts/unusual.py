@@ -14,6 +14,8 @@ from engine.ranking.parts.contrastive import Anomaly
 
 
 class Unusual(Anomaly):
+    revision = 2
+
     def weight_among(self, parts: list[Part]) -> float:
         """Unusual is little better than chance at finding fraud, so it gives way to the starter."""
         return 0.0 if any(part.name == "starter" for part in parts) else 1.0

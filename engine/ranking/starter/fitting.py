@@ -28,6 +28,8 @@ from engine.store import mix
 
 YOUNG_WEIGHT, CROWD_WEIGHT = 0.2, 0.1
 # These are in the workspace's own unit, which may be USD or another chain's coin.
+# It is fitted once, so it can afford to learn slowly.
+TREES = TreeSettings(rounds=400, learning_rate=0.06, feature_share=0.12)
 _IN_UNITS = ("value", "smallest", "largest", "mean", "median", "turnover", "balance", "left_by_sweep")
 
 
@@ -73,7 +75,7 @@ def _without_age_bias(examples: pd.DataFrame) -> pd.DataFrame:
 
 def fit_starter(folders: list[Path]) -> StarterModel:
     names = sorted(name for name in BEHAVIOUR.features if not name.endswith(_IN_UNITS))
-    table, settings = pd.concat(examples_of(folder, names) for folder in folders), TreeSettings(rounds=400)
+    table, settings = pd.concat(examples_of(folder, names) for folder in folders), TREES
     examples = Examples(np.arange(len(table)), table.label.to_numpy(), table.weight.to_numpy())
     card = {
         "trained_on": " and ".join(folder.name for folder in folders),
