@@ -228,7 +228,7 @@ def trials(commands: Sequence[str], disk: Path | None = None) -> Iterator[dict[s
             "ingest": [str(more)],
             "remove": [str(folder / "mistake" / "transfers.parquet")],
             "collect": [*first_hop, "--hops", "1"],
-            "train": ["--config", str(folder / "quick.toml"), "--device", "cpu", "--no-maps"],
+            "train": ["--config", str(folder / "quick.toml"), "--device", "cpu"],
             "score": ["--device", "cpu"],
         }
         if needs_models and (error := run(["train", str(base), *options["train"]])[0]):

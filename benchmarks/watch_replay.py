@@ -28,7 +28,7 @@ def replay(
         if train:
             from engine import ranking
 
-            ranking.train(workspace, maps=False)
+            ranking.train(workspace)
         watch_once(workspace)
         later = transfers[transfers.timestamp >= start]
         for week, rows in later.groupby((later.timestamp - start) // WEEK):

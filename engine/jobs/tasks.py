@@ -75,8 +75,7 @@ def _prices(workspace: Workspace, progress: Progress, **arguments: Any) -> list[
 def _train(workspace: Workspace, progress: Progress, **settings: Any) -> list[str]:
     from engine.ranking import Settings, train
 
-    # The ranking is what the analyst waits for. The maps are drawn when their page is opened.
-    run = train(workspace, Settings().changed(settings), maps=False, progress=progress)
+    run = train(workspace, Settings().changed(settings), progress=progress)
     return _run_report(run, workspace)
 
 

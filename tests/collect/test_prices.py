@@ -65,5 +65,5 @@ def test_wax_from_a_server_through_valuation_to_a_ranking(tmp_path, monkeypatch)
         ("aa.wam", "ab.wam", pytest.approx(10)),
         ("ac.wam", "ad.wam", pytest.approx(10)),
     ]
-    scores = train(tmp_path / "ws", Settings.quick(), maps=False).scores_of([thieves[-1], *people]).score
+    scores = train(tmp_path / "ws", Settings.quick()).scores_of([thieves[-1], *people]).score
     assert scores[thieves[-1]] > scores[people].quantile(0.9)

@@ -68,7 +68,7 @@ def test_no_model_reads_the_labels_of_neighbours(trained):
 def test_the_test_steps_labels_change_no_score_and_no_flag(trained, frames, tmp_path):
     ingest(tmp_path / "ws", write_graph(tmp_path / "files", with_classes_swapped(frames, 36)))
 
-    run = train(tmp_path / "ws", Settings.quick(), maps=False)
+    run = train(tmp_path / "ws", Settings.quick())
 
     assert run.scores.select(["score", "flagged"]) == trained.latest_run().scores.select(["score", "flagged"])
     # The trees for step 36 are the last that cannot have seen a swapped label.
@@ -126,7 +126,7 @@ def test_one_step_is_split_into_folds(tmp_path):
     frames[FEATURES]["Time step"] = 30
     ingest(tmp_path / "ws", write_graph(tmp_path / "files", frames))
 
-    run = train(tmp_path / "ws", Settings.quick(), maps=False)
+    run = train(tmp_path / "ws", Settings.quick())
 
     figures = evaluate(tmp_path / "ws")
     assert run.summary["split"] == "folds"

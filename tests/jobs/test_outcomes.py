@@ -50,7 +50,7 @@ def test_a_fetched_lead_is_scored_again_and_leaves_the_leads(tmp_path):
         finished(start_job(workspace, "collect", accounts=[thief], **fetch))
         (tmp_path / "labels.csv").write_text(f"account,label\n{thief},1\n")
         ingest(workspace, labels=tmp_path / "labels.csv")
-        train(workspace, Settings.quick(), maps=False)
+        train(workspace, Settings.quick())
         assert lead in set(leads(workspace).account)
 
         finished(start_job(workspace, "collect", accounts=[lead], **fetch))

@@ -28,7 +28,7 @@ def trained_on(tmp_path_factory):
             labels.to_csv(folder / "labels.csv")
         workspace = tmp_path_factory.mktemp("ws")
         ingest(workspace, [folder])
-        train(workspace, Settings.quick(), maps=False, **options)
+        train(workspace, Settings.quick(), **options)
         return Workspace.open(workspace)
 
     return trained

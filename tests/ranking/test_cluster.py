@@ -28,7 +28,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_result(trained, economy, 
 
         workspace, address = tmp_path / "ws", cluster.scheduler_address
         ingest(workspace, sorted(tmp_path.glob("*.*")), scheduler=address)
-        run = train(workspace, Settings.quick(), scheduler=address, maps=False, progress=kill_a_worker)
+        run = train(workspace, Settings.quick(), scheduler=address, progress=kill_a_worker)
 
     local = trained.latest_run().scores
     assert not doomed and len(Workspace.open(workspace).ledger().partitions) == 8

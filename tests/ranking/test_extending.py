@@ -44,7 +44,7 @@ def test_a_feature_takes_one_declaration_and_a_part_one_class_and_one_line(own_c
     monkeypatch.setattr(parts, "PARTS", [*PARTS, Busy()])
 
     applied = score(own_copy)
-    run = train(own_copy, Settings.quick(), maps=False)
+    run = train(own_copy, Settings.quick())
 
     assert applied.summary["kind"] == "score" and applied.scores["score"] == before.scores["score"]
     assert card(run)["inputs"]["tell_tale"] == card(run)["parts"]["busy"] == 1
@@ -60,7 +60,7 @@ def test_reordering_the_catalogue_changes_no_score(own_copy):
         for name in reversed(list(family.features)):
             family.features[name] = family.features.pop(name)
 
-    for run in (score(own_copy), train(own_copy, Settings.quick(), maps=False)):
+    for run in (score(own_copy), train(own_copy, Settings.quick())):
         pd.testing.assert_frame_equal(run.scores.to_pandas(), before, check_exact=True)
 
 

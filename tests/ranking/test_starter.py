@@ -46,7 +46,7 @@ def test_the_starter_orders_an_evm_workspace_without_labels_and_flags_nobody(eco
     assert "Ethereum in eth-2017 and eth-2018, not from this data" in run.summary["notes"][0]
     assert explain(workspace, scores(run).score.idxmax()).reasons
     assert score(workspace).scores["score"] == run.scores["score"]
-    without = train(workspace, replace(Settings.quick(), starter="none"), maps=False)
+    without = train(workspace, replace(Settings.quick(), starter="none"))
     assert "starter" not in without.summary["weights"]
 
 
@@ -65,7 +65,7 @@ def test_an_uncollected_link_in_a_chain_of_scams_leads_the_queue_and_is_not_flag
             transfers += [transfer(name, f"s{number}.{n}", 9, start + 100 * n + 50) for n in range(4)]
     workspace = make_workspace(tmp_path, transfers, labels)
 
-    ranking = scores(train(workspace, Settings.quick(), maps=False))
+    ranking = scores(train(workspace, Settings.quick()))
 
     queue = ranking[ranking.label.isna()].sort_values("rank")
     assert pd.Series(queue.index[:15]).str.startswith("lead").mean() > 0.9 and not queue.flagged.any()

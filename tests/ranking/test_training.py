@@ -183,7 +183,7 @@ def test_a_service_is_never_flagged_and_the_run_says_why(own_copy):
 
 def test_transfers_that_outgrow_the_time_steps_lead_to_retraining(tmp_path):
     workspace = make_workspace(tmp_path, [transfer(*pair, minute=m % 20) for m, pair in enumerate(RING)])
-    train(workspace, Settings.quick(), maps=False)
+    train(workspace, Settings.quick())
     make_workspace(tmp_path, [transfer(*pair, minute=m * 960) for m, pair in enumerate(RING)])
 
     run = score(workspace)
@@ -211,7 +211,7 @@ ODD_DATA = {
 @pytest.mark.parametrize("case", ODD_DATA)
 def test_tiny_and_odd_data_gets_a_ranking(tmp_path, case):
     workspace = make_workspace(tmp_path, *ODD_DATA[case])
-    train(workspace, Settings.quick(), maps=False)
+    train(workspace, Settings.quick())
     ranking = scores(workspace)
     assert ranking.score.notna().all() and len(ranking) == workspace.info()["accounts"]
     assert explain(workspace, ranking.index[0]) is not None
