@@ -7,9 +7,10 @@ import hashlib
 import json
 import os
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -60,7 +61,7 @@ class Readings:
         # Later than every other, even if the clock has been put back.
         times = (entry["at"] + timedelta(milliseconds=1) for entry in self.log if entry["at"])
         self._now = max([datetime.now(UTC), *times])
-        self._sha256_of = cache(sha256_of)
+        self._hashing = cache(partial(ThreadPoolExecutor(1).submit, sha256_of))
 
     def take_in(self, files: list[tuple[Source, Options]]) -> Provenance:
         """Number the report's files that have no number yet. Each replaces an earlier reading of itself."""
@@ -99,6 +100,9 @@ class Readings:
         """The report on a large table that needs no reading, since it would be read exactly as it was."""
         if source.size < LARGE_BYTES or source.role:
             return None
+        self._hashing(path := source.path.resolve())  # A new file is read meanwhile.
+        if not any(old["path"] == str(path) for old in self.log):
+            return None
         file = FileReport(source.name, PLAIN.name, PLAIN.kind)
         entry = self._entry(file, source, options)
         same = [old for old in self.log if all(old[name] == entry[name] for name in _DECIDE_A_READING)]
@@ -110,7 +114,7 @@ class Readings:
         """Number the pages of one fetch, which are one row of the log and replace nothing."""
         self.numbers = list(self.change.new_readings(len(files)))
         if pages := [file for file in self.report.files if file.kind != "empty"]:
-            each = "".join(self._sha256_of(source.path) for source, _ in files)
+            each = "".join(sha256_of(source.path) for source, _ in files)
             entry = self._entry(pages[0], *files[0]) | {
                 **{"file": origin, "format": "fetched pages", "path": None, "part": origin, "added": 0},
                 **{"reading": self.numbers[0], "readings": len(files)},
@@ -193,7 +197,7 @@ class Readings:
             **{"format": file.format, "kind": file.kind, "read": file.read, "readings": 1},
             "path": None if is_upload else str(path),
             "part": json.dumps([source.member, source.asset, file.kind == "complete"]),
-            "sha256": self._sha256_of(path),
+            "sha256": self._hashing(path).result(),
             "size": path.stat().st_size,
             "version": __version__,
             "options": json.dumps(
