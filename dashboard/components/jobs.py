@@ -83,7 +83,8 @@ def _watch(jobs: list[Job]) -> None:
         if job.state != "running":
             st.rerun()
         with st.container(border=True, horizontal=True, vertical_alignment="center", gap="medium"):
-            st.progress(job.done, f"**{job.title}** · {plain(job.stage)} · {job.done:.0%}")
+            stage = [plain(job.stage)] * (job.stage != job.title)
+            st.progress(job.done, " · ".join([f"**{job.title}**", *stage, f"{job.done:.0%}"]))
             st.button("Cancel", key=f"cancel-{job.id}", on_click=job.cancel, icon=":material/close:")
 
 

@@ -17,22 +17,13 @@ ACCOUNTS = 6000
 TRANSFERS = 80_000
 # More than on a real chain, so that each time step of the charts and maps has some.
 FRAUD_SHARE = 0.035
-# Simulated fraud is quickly learnt, and somebody is waiting for the first page.
-SHORT_TRAINING = {
-    "contrastive": {"epochs": 5},
-    "temporal": {"iterations": 100, "learning_rate": 0.002},
-    "trees": {"rounds": 150, "learning_rate": 0.12},
-}
 
 
 def demo_workspace(progress: Progress = silent) -> Workspace:
-    """The user's demo, built if need be. Its maps are left to a job, so that the ranking shows sooner."""
+    """The user's demo, built if need be. A job draws its maps while the first pages are read."""
     workspace = Workspace.create(demo_folder())
     if not workspace.manifest.runs:
-        from engine.ranking import Settings
-
-        settings = Settings().changed(SHORT_TRAINING)
-        build_demo(workspace.root, settings=settings, progress=progress, with_story=True)
+        build_demo(workspace.root, progress=progress, with_story=True)
         start_job(workspace, "maps", run_id=workspace.manifest.runs[-1])
     return workspace
 
@@ -45,7 +36,7 @@ def build_demo(
     progress: Progress = silent,
     with_story: bool = False,
 ) -> Workspace:
-    """Simulate, ingest and train, without maps. It resumes an interrupted build and deletes nothing."""
+    """Simulate, ingest and train. It resumes an interrupted build and deletes nothing."""
     from engine.demo.worked_case import add_theft, work_the_case
     from engine.ingest import ingest
     from engine.ranking import train
@@ -61,7 +52,7 @@ def build_demo(
             ingest(workspace, [files], progress=within(progress, 0.05, 0.1))
             if story:
                 work_the_case(workspace, story, Path(files))
-    train(workspace, settings, maps=False, progress=within(progress, 0.1, 1))
+    train(workspace, settings, progress=within(progress, 0.1, 1))
     return workspace
 
 

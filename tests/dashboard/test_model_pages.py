@@ -3,6 +3,7 @@
 import pytest
 
 from engine.investigate import data_overview
+from engine.jobs import recent_jobs, start_job
 from engine.ranking import Settings, train
 from engine.store import Workspace
 from tests.builders import make_workspace, transfer
@@ -30,7 +31,7 @@ def test_an_empty_workspace_says_what_to_do(visit, tmp_path):
 
 def test_a_run_without_labels_then_new_transfers(visit, tmp_path):
     workspace = make_workspace(tmp_path / "ws", [transfer("a", "b"), transfer("b", "c", minute=1)])
-    train(workspace, Settings.quick())
+    train(workspace, Settings.quick(), maps=True)
     assert "how unusual" in visit(workspace, "queue").info[0].value
     make_workspace(workspace.root, [transfer("c", "d", minute=2)])
     make_run(workspace, {"c": 0.9}, summary={"kind": "score", "drift": ["Amounts grew."]})
@@ -41,6 +42,23 @@ def test_a_run_without_labels_then_new_transfers(visit, tmp_path):
     assert "The data has changed" in headings["Forward in time"]
     assert "Amounts grew" in visit(workspace, "models").warning[0].value
     assert "Nothing to draw" in visit(workspace, "maps").subheader[0].value
+
+
+def test_maps_are_drawn_unasked_once_for_each_training(visit, tmp_path, monkeypatch):
+    workspace = make_workspace(tmp_path / "ws", [transfer("a", "b")])
+    runs = []
+
+    def cancelled_job(*arguments, **options):
+        job = start_job(*arguments, **options)
+        job.cancel()
+        return job
+
+    monkeypatch.setattr("engine.jobs.start_job", cancelled_job)
+    for _ in range(2):
+        runs.append(make_run(workspace).id)
+        visit(workspace, "maps")
+        assert "Draw the maps" in [button.label for button in visit(workspace, "maps").button]
+    assert sorted(job.arguments["run_id"] for job in recent_jobs(workspace)) == sorted(runs)
 
 
 def test_coverage_names_what_is_missing(visit, tmp_path):

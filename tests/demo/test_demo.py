@@ -10,8 +10,8 @@ from tests.run_builder import make_run
 def test_the_demo_resumes_is_built_once_and_keeps_verdicts(tmp_path, monkeypatch):
     trainings, jobs = [], []
 
-    def train(workspace, settings, *, maps, progress):
-        trainings.append(maps)
+    def train(workspace, settings, *, progress):
+        trainings.append(settings)
         if len(trainings) == 1:
             raise KeyboardInterrupt
         make_run(workspace)
@@ -28,7 +28,7 @@ def test_the_demo_resumes_is_built_once_and_keeps_verdicts(tmp_path, monkeypatch
     demo_workspace()
     workspace = demo_workspace()
 
-    assert (trainings, jobs) == ([False, False], ["maps"])
+    assert (trainings, jobs) == ([None, None], ["maps"])
     assert workspace.info()["simulated"]
     assert workspace.info()["fraud"] > 0
     assert len(leads(workspace)) >= 3

@@ -4,7 +4,7 @@ import pandas as pd
 import streamlit as st
 
 from dashboard.components.controls import choice
-from dashboard.components.jobs import is_running, job_button, job_panel
+from dashboard.components.jobs import job_button, show_jobs
 from dashboard.components.messages import empty_state, nothing_here, page_header, require_training
 from dashboard.components.scatter import account_scatter, review_selection, select_accounts
 from dashboard.state import current_kind, current_workspace
@@ -26,13 +26,19 @@ CAPTIONS = {
 
 
 def wait_for_maps(run: Run) -> None:
-    workspace = current_workspace()
-    tried = any(job.kind == "maps" and job.started > run.summary["created"] for job in recent_jobs(workspace))
-    if not tried and not is_running("maps", "train"):
-        start_job(workspace, "maps", run_id=run.id)
-    job_panel("maps", "train")
-    with empty_state("The maps are not drawn yet", "Drawing takes a few seconds.", ":material/scatter_plot:"):
-        job_button("Draw the maps", "maps", {"run_id": run.id})
+    """Have them drawn unasked, but only once: that job may have failed or been cancelled."""
+    workspace, icon = current_workspace(), ":material/scatter_plot:"
+    jobs = [job for job in recent_jobs(workspace) if job.kind == "maps"]
+    running = [job for job in jobs if job.state == "running"]
+    tried = [job for job in jobs if job.arguments.get("run_id") == run.id]
+    if running or not tried:
+        advice = "They are drawn once after each training. You can work elsewhere meanwhile."
+        with empty_state("Drawing the maps", advice, icon), st.container(width=560):
+            show_jobs(running or [start_job(workspace, "maps", run_id=run.id)])
+    else:
+        show_jobs(tried[:1])
+        with empty_state("The maps are not drawn", "Drawing takes some seconds.", icon):
+            job_button("Draw the maps", "maps", {"run_id": run.id})
 
 
 def choose_step(run: Run, points: pd.DataFrame) -> int:
