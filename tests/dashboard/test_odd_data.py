@@ -36,7 +36,7 @@ def workspace(request, tmp_path_factory):
     workspace = Workspace.open(folder / "ws")
     Casebook(workspace).open_case("Odd", ["nan"])
     if rows:
-        train(workspace, Settings.quick())
+        train(workspace, Settings.quick(), maps=True)
     return workspace
 
 

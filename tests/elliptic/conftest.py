@@ -17,5 +17,5 @@ def trained(frames, tmp_path_factory):
     """A trained transaction graph. Copy it before changing it."""
     folder = tmp_path_factory.mktemp("elliptic")
     ingest(folder / "workspace", write_graph(folder / "files", frames))
-    train(folder / "workspace", Settings.quick())
+    train(folder / "workspace", Settings.quick(), maps=True)
     return Workspace.open(folder / "workspace")
