@@ -40,15 +40,20 @@ class Remembered:
         """In order of key."""
         rows = self._ledger.rows(ascending(keys))
         rows = rows[rows >= 0]
+        new = rows[~self._searched[rows]]
+        if len(new) or self._found is None:
+            # Unlocked, so that a question about one account does not wait for one about all.
+            self._remember(new, self._search(self._ledger.keys[new]))
+        assert self._found is not None
+        return rows_of(self._found, self._ledger.keys[rows])
+
+    def _remember(self, rows: Keys, found: pd.DataFrame) -> None:
         with self._lock:
-            new = rows[~self._searched[rows]]
-            if len(new) or self._found is None:
-                found = self._search(self._ledger.keys[new])
-                if len(found) or self._found is None:
-                    self._found = pd.concat([self._found, found]).sort_index(kind="stable")
-                self._searched[new] = True
-            found = self._found
-        return rows_of(found, self._ledger.keys[rows])
+            if self._searched[rows].any():  # by another thread meanwhile
+                found = found[~self._searched[self._ledger.rows(found.index.to_numpy())]]
+            if len(found) or self._found is None:
+                self._found = pd.concat([self._found, found]).sort_index(kind="stable")
+            self._searched[rows] = True
 
     def keep_in(self, run: Run) -> None:
         with self._lock:

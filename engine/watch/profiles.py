@@ -1,8 +1,5 @@
 """The part of screening that reads histories. A server works it out for every account in advance."""
 
-from dataclasses import replace
-from functools import lru_cache
-
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -10,7 +7,7 @@ import pyarrow as pa
 from engine.arrays import ascending, at_rows
 from engine.investigate import Standing, standing
 from engine.parties import COLLECTED, GLIMPSED, Parties, coverage
-from engine.store import Keys, Ledger, Run, WorkspaceLike, find
+from engine.store import Keys, Run, WorkspaceLike, find
 from engine.watch.exposures import exposures
 
 MOST_TRANSFERS_PREPARED = 50_000_000
@@ -33,15 +30,9 @@ def prepare_screening(workspace: WorkspaceLike) -> None:
     basis = state.parties, state.run
     if basis not in _prepared and state.ledger.manifest.counts["transfers"] <= MOST_TRANSFERS_PREPARED:
         _prepared.clear()
-        parties = state.parties.on(_twin(state.ledger))
+        parties = state.parties
         keys = ascending(parties.ledger.keys, parties.declared.index, parties.known_victims, state.suspects)
         _prepared[basis] = _profile(parties, state.flagged_keys, keys)
-
-
-@lru_cache(maxsize=1)
-def _twin(ledger: Ledger) -> Ledger:
-    """Inference locks what it remembers of a ledger, and other questions must not wait for all of it."""
-    return replace(ledger)
 
 
 def _profile(parties: Parties, flagged: Keys, keys: Keys) -> tuple[Keys, pa.Table]:

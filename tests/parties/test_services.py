@@ -1,5 +1,7 @@
 """Who is a service, and whose history is in the data."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -21,6 +23,7 @@ from engine.parties import (
     origins,
     parties_of,
 )
+from engine.parties.remembering import Remembered
 from engine.store import Casebook, Ledger, keys_of, new_run
 from tests.builders import START, make_workspace, transfer
 from tests.run_builder import make_run
@@ -244,3 +247,16 @@ def test_the_filter_by_red_flag_follows_a_verdict_that_unmakes_a_hub(tmp_path):
     assert len(keys_with_red_flag(workspace, "exchange", hub)) == 1
     Casebook(workspace).give_verdict("hub", "fraud")
     assert len(keys_with_red_flag(workspace, "exchange", hub)) == 0
+
+
+def test_a_search_holds_up_no_other_and_what_both_find_counts_once(town):
+    ledger = town.ledger()
+
+    def search(keys):
+        if len(keys) > 1:
+            with ThreadPoolExecutor(1) as other:
+                other.submit(remembered.among, keys[:1]).result(timeout=30)
+        return pd.DataFrame({"found": True}, keys)
+
+    remembered = Remembered(ledger, search)
+    assert remembered.among(ledger.keys).index.tolist() == ledger.keys.tolist()
