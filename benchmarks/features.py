@@ -24,9 +24,8 @@ ROWS_AT_ONCE = 8192  # as in scoring
 
 def ours(workspace: str) -> None:
     """From the workspace's files to every account's own and neighbour features, slices and snapshots."""
-    ledger = replace(
-        Workspace.open(workspace).ledger()
-    )  # a copy, which remembers nothing of an earlier round
+    # A copy, which remembers nothing of an earlier round.
+    ledger = replace(Workspace.open(workspace).ledger())
     with tempfile.TemporaryDirectory() as folder, workers() as pool:
         graph = Graph.inside(Path(folder))
         names = list(graph.catalogue(ledger))
