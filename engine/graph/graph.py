@@ -108,11 +108,11 @@ class Graph:
             {side: links.of(rows) for side, links in self.links.items()},
         )
 
-    def table(self, subjects: Subjects, names: list[str], exposure: Features | None = None) -> pd.DataFrame:
-        """The named features as columns. Without `exposure`, those that are made from labels are left out."""
+    def table(self, subjects: Subjects, names: list[str]) -> pd.DataFrame:
+        """The named features as columns, less those that are made from labels."""
         columns = dict(zip(self.feature_names, transposed(subjects.features), strict=True))
-        columns |= self._of_counterparties(subjects, names) | (exposure or {})
-        names = [name for name in names if exposure or name in columns]
+        columns |= self._of_counterparties(subjects, names)
+        names = [name for name in names if name in columns]
         values = np.array([columns[name] for name in names], np.float32).T
         return pd.DataFrame(values, subjects.rows, names, copy=False)
 

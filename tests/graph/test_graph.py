@@ -142,8 +142,7 @@ def test_exposure_never_sees_a_hidden_folds_labels(tmp_path, seed):
     def features(labels):
         subjects = graph.subjects(np.flatnonzero(folds == 1))
         exposure = Exposure(Known.count(graph.kept, labels, folds, priors), subjects, 0, [1, 2])
-        names = list(graph.catalogue(None))
-        return graph.table(subjects, names, EXPOSURE.measure(exposure, names)).to_numpy()
+        return np.array(list(EXPOSURE.measure(exposure, EXPOSURE.features).values()))
 
     seen, others = features(labels), random.permutation(labels)
     np.testing.assert_array_equal(features(np.where(np.isin(folds, [1, 2]), others, labels)), seen)
