@@ -27,9 +27,9 @@ from engine.ranking.starter.model import StarterModel
 from engine.store import mix
 
 YOUNG_WEIGHT, CROWD_WEIGHT = 0.2, 0.1
-# These are in the workspace's own unit, which may be USD or another chain's coin.
 # It is fitted once, so it can afford to learn slowly.
 TREES = TreeSettings(rounds=400, learning_rate=0.06, feature_share=0.12)
+# These are in the workspace's own unit, which may be USD or another chain's coin.
 _IN_UNITS = ("value", "smallest", "largest", "mean", "median", "turnover", "balance", "left_by_sweep")
 
 
@@ -75,14 +75,14 @@ def _without_age_bias(examples: pd.DataFrame) -> pd.DataFrame:
 
 def fit_starter(folders: list[Path]) -> StarterModel:
     names = sorted(name for name in BEHAVIOUR.features if not name.endswith(_IN_UNITS))
-    table, settings = pd.concat(examples_of(folder, names) for folder in folders), TREES
+    table = pd.concat(examples_of(folder, names) for folder in folders)
     examples = Examples(np.arange(len(table)), table.label.to_numpy(), table.weight.to_numpy())
     card = {
         "trained_on": " and ".join(folder.name for folder in folders),
         "inputs": {name: BEHAVIOUR.features[name].revision for name in names},
-        "settings": asdict(settings),
+        "settings": asdict(TREES),
     }
-    return StarterModel(BoostedTrees.fit(table[names].to_numpy(), examples, settings, 0), card)
+    return StarterModel(BoostedTrees.fit(table[names].to_numpy(), examples, TREES, 0), card)
 
 
 def main() -> None:
