@@ -20,7 +20,7 @@ class Examples(NamedTuple):
     labels: NDArray[np.int8]  # 1 fraud, 0 normal or taken as normal
     weights: NDArray[np.float64]
 
-    def where(self, kept: NDArray[np.bool_]) -> "Examples":
+    def where(self, kept: NDArray[np.bool_ | np.integer]) -> "Examples":
         return Examples(self.rows[kept], self.labels[kept], self.weights[kept])
 
 

@@ -6,6 +6,7 @@ from concurrent.futures import Executor, Future, as_completed
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
+from importlib import import_module
 from math import ceil
 from pathlib import Path
 
@@ -28,6 +29,7 @@ from engine.ranking.metrics import Flags, Floats
 from engine.ranking.model_card import MODELS_FOLDER, ModelCard
 from engine.ranking.parts import parts_for
 from engine.ranking.parts.base import Models, Part, Scoring, Training
+from engine.ranking.parts.contrastive import Anomaly
 from engine.ranking.parts.priors import count_known, fit_priors
 from engine.ranking.settings import Settings
 from engine.workers import workers
@@ -115,6 +117,11 @@ class Ranking:
     def thin(self) -> Flags:
         return looks_like_victim(self.data.graph, self.card.settings.decision)
 
+    @property
+    def each_anomaly(self) -> Floats:
+        (part,) = (part for part in self.scoring.parts if isinstance(part, Anomaly))
+        return part.each_score(self.scoring)
+
     def threshold_for(self, scores: Floats, hidden: list[int], is_part: bool = False) -> float:
         """A part is neither calibrated nor damped, so it goes by its best F1 on the labels."""
         labels, rules = self.data.split.validation, self.card.settings.decision
@@ -193,6 +200,7 @@ def _fit_parts(parts: list[Part], training: Training, progress: Progress) -> Non
     left alone. They take turns on one thread, and the trees have the others.
     """
     progress("Training the detectors", 0)
+    import_module("sklearn.linear_model")  # Its imports form a cycle, which two threads must not enter.
 
     def fit_networks() -> None:
         for part in parts:

@@ -11,7 +11,6 @@ from engine.graph import Growth, Known, open_graph
 from engine.parties import Parties
 from engine.ranking.model_card import ModelCard
 from engine.ranking.outputs.maps import MAPS_FILE
-from engine.ranking.outputs.samples import SAMPLE_TABLES
 from engine.ranking.outputs.scores import basis_of, ranks_of, score_table, totals_of
 from engine.ranking.parts.base import Scoring
 from engine.ranking.parts.priors import priors_of
@@ -22,6 +21,7 @@ from engine.wording import counted
 
 # Beyond this, scoring everyone costs little more.
 MAX_CHANGED_SHARE = 0.5
+SAMPLE_TABLES = ("anomaly_sample", "step_scores", "embeddings", "map_sample")
 _NOTE = "Only accounts with new transfers"
 
 

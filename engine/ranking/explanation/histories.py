@@ -10,12 +10,9 @@ from numpy.typing import NDArray
 
 from engine.parties import airdrops, collected, transfer_counts
 from engine.parties.dealings import UNLISTED_TOKEN_WEIGHT
-from engine.parties.payments import is_real, read_legs
+from engine.parties.payments import LATEST_TRANSFERS, is_real, read_legs
 from engine.store import Keys, Kind, Ledger
 from engine.wording import amount, short_asset
-
-LATEST_TRANSFERS = 20_000
-"""All that is read of a hub, so that its page opens at once. Its reasons say so."""
 
 _COLUMNS = ("id", "account", "counterparty", "outgoing", "asset", "amount", "size", "time", "kind")
 

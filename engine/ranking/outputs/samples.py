@@ -9,13 +9,12 @@ import torch
 from scipy.special import expit
 
 from engine.detectors import ANOMALY_MODELS, BiEvolveGCN, embed, on_device, synthesise
-from engine.ranking.labels.supervision import Floats, Rows
-from engine.ranking.parts.contrastive import Anomaly, contrastive_detectors
+from engine.ranking.labels.supervision import Rows
+from engine.ranking.parts.contrastive import contrastive_detectors
 from engine.ranking.parts.temporal import step_odds, temporal_networks
 from engine.ranking.pipeline import Dataset, Ranking
 from engine.store import Run
 
-SAMPLE_TABLES = ("anomaly_sample", "step_scores", "embeddings", "map_sample")
 TOP_ACCOUNTS = 5000
 MAP_POINTS = 400  # of each kind
 # Drawing time follows the number of points, so the time steps share an allowance for each kind.
@@ -32,11 +31,6 @@ _MAP_SAMPLE = pa.schema(
 )
 
 
-def each_anomaly(ranking: Ranking) -> Floats:
-    (part,) = (part for part in ranking.scoring.parts if isinstance(part, Anomaly))
-    return part.each_score(ranking.scoring)
-
-
 def publish_samples(run: Run, ranking: Ranking, order: Rows) -> None:
     """Embeddings of different groups cannot be compared, so the first group's networks draw every picture."""
     data, scoring, supervision = ranking.data, ranking.scoring, ranking.data.supervision
@@ -44,7 +38,7 @@ def publish_samples(run: Run, ranking: Ranking, order: Rows) -> None:
     kinds = [np.flatnonzero(supervision.labels == label) for label in (0, 1)] + [supervision.pool]
     queue = order[(supervision.labels[order] < 0) & supervision.active[order]][: MAP_POINTS // 2]
     shown = np.unique(np.concatenate([queue, *(sample(rows, MAP_POINTS) for rows in kinds)]))
-    labels, each = supervision.labels[shown], each_anomaly(ranking)[shown]
+    labels, each = supervision.labels[shown], ranking.each_anomaly[shown]
     anomalies = {"account": data.ledger.names(keys[shown]), "label": pa.array(labels, mask=labels < 0)}
     anomalies |= dict(zip(ANOMALY_MODELS, each.T, strict=True)) | {"anomaly_score": each.mean(axis=1)}
     run.put_table("anomaly_sample", pa.table(anomalies))

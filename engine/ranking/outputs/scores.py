@@ -15,7 +15,6 @@ from engine.ranking.explanation.attributions import Attributions
 from engine.ranking.explanation.reasons import stored_reasons
 from engine.ranking.labels.split import BY_FOLDS, SplitByTime
 from engine.ranking.labels.supervision import Floats, Rows
-from engine.ranking.outputs.samples import each_anomaly, publish_samples
 from engine.ranking.parts.starter import saved_starter
 from engine.ranking.pipeline import Ranking
 from engine.store import SCORES, Ledger, Run, conform
@@ -28,9 +27,11 @@ MAX_PARTIAL_SHARE = 0.2
 
 def publish_ranking(run: Run, ranking: Ranking, parties: Parties, summary: dict[str, Any]) -> None:
     """Write the scores with their reasons, the samples and the summary, and discard the networks' arrays."""
+    from engine.ranking.outputs.samples import publish_samples  # It needs the networks, unlike `score_table`.
+
     data, card = ranking.data, ranking.card
     parties.is_service()  # Of all at once, so that the decision and the reasons need no reads of their own.
-    scores = score_table(ranking, parties, anomaly_score=each_anomaly(ranking).mean(axis=1))
+    scores = score_table(ranking, parties, anomaly_score=ranking.each_anomaly.mean(axis=1))
     run.put_table("scores", scores)
     parties.keep_in(run, data.ledger.keys[scores["flagged"].to_numpy()])
     run.put_document("steps", data.clock.describe())

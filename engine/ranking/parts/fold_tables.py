@@ -41,9 +41,6 @@ class Measured(NamedTuple):
         places = np.flatnonzero(np.isin(self.subjects.rows, rows))
         return self._replace(subjects=self.subjects.of(places), values=self.values.take(places, axis=1))
 
-    def without_labels(self) -> pd.DataFrame:
-        return pd.DataFrame(self.values.T, self.subjects.rows, self.columns[~self.is_exposure], copy=False)
-
     def table(self, known: Known, fold: int, hidden: Sequence[int] = ()) -> pd.DataFrame:
         """What a fold's models read, by row. A row sees no label of that fold, its own or `hidden`."""
         exposure = Exposure(known, self.subjects, fold % GROUPS, [fold, *hidden])
@@ -63,18 +60,8 @@ class Taught(NamedTuple):
     table: pd.DataFrame
     examples: Examples
 
-    @classmethod
-    def of(cls, table: pd.DataFrame, examples: Examples, weight: float = 1.0) -> "Taught":
-        """Those of the examples that the table holds."""
-        table = table[table.index.isin(examples.rows)]
-        places = pd.Index(examples.rows).get_indexer(table.index)
-        return cls(
-            table, Examples(examples.rows[places], examples.labels[places], examples.weights[places] * weight)
-        )
-
-    def plus(self, *more: "Taught") -> "Taught":
-        tables, examples = zip(self, *more, strict=True)
-        return Taught(pd.concat(tables), Examples(*map(np.concatenate, zip(*examples, strict=True))))
+    def first(self, count: int) -> "Taught":
+        return Taught(self.table[:count], Examples._make(each[:count] for each in self.examples))
 
 
 class Views(NamedTuple):
@@ -82,6 +69,17 @@ class Views(NamedTuple):
     whole: Measured  # all that a model may learn from
     young: list[Measured]
     uncollected: list[Measured]
+
+    def taught(
+        self, known: Known, whole: Examples, young: Examples, fold: int, hidden: Sequence[int]
+    ) -> Taught:
+        """All of the `whole` examples, and then the `young` ones as they once were, where that is known."""
+        young = young._replace(weights=young.weights * YOUNG_WEIGHT)
+        tables, found = [], []
+        for view, examples in [(self.whole, whole), *((view, young) for view in self.young)]:
+            tables.append(view.among(examples.rows).table(known, fold, hidden))
+            found.append(examples.where(pd.Index(examples.rows).get_indexer(tables[-1].index)))
+        return Taught(pd.concat(tables), Examples._make(map(np.concatenate, zip(*found, strict=True))))
 
 
 def views_of(training: Training) -> Views:
@@ -106,13 +104,8 @@ class FoldTables(NamedTuple):
     def of(cls, training: Training, fold: int) -> "FoldTables":
         views, prior = training.once(views_of), training.known.priors[:, fold % GROUPS]
         examples, young = (each.examples([fold], prior) for each in (training.supervision, views.supervision))
-
-        def taught(view: Measured, examples: Examples, weight: float) -> Taught:
-            return Taught.of(view.among(examples.rows).table(training.known, fold), examples, weight)
-
-        whole = taught(views.whole, examples, 1)
-        both = whole.plus(*(taught(view, young, YOUNG_WEIGHT) for view in views.young))
-        return cls(whole._replace(table=both.table[: len(whole.table)]), both)  # sharing its memory
+        both = views.taught(training.known, examples, young, fold, ())
+        return cls(both.first(len(examples.rows)), both)
 
 
 def fold_tables(training: Training) -> Callable[[int], FoldTables]:

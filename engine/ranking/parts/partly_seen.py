@@ -37,7 +37,13 @@ class PartlySeen(TablePart):
 
     def trees(self, training: Training, fold: int) -> TreeSettings:
         settings = training.models.settings.trees
-        return replace(settings, rounds=min(settings.rounds, 100))
+        # Only the very top of its order is read, and there a finer fit tells.
+        return replace(
+            settings,
+            rounds=settings.rounds * 3 // 4,
+            learning_rate=settings.learning_rate * 2 / 3,
+            feature_share=max(settings.feature_share, 0.12),
+        )
 
 
 def _taught(training: Training, crowd: Rows, fold: int, hidden: Sequence[int]) -> Taught | None:

@@ -32,7 +32,7 @@ def trees_for(settings: TreeSettings, examples: Examples, supervision: Supervisi
     if (supervision.labels[examples.rows] >= 0).all():
         small = replace(settings, leaves=min(settings.leaves, 8))
         if len(examples.rows) >= LABELS_FOR_EXACT_CUTS:
-            return replace(small, random_cuts=False)
+            return replace(small, random_cuts=False, feature_share=max(settings.feature_share, 0.12))
         return replace(small, rounds=settings.rounds * 3 // 2)  # Random cuts learn less in a round.
     # Fraud hides in the crowd. Trees that could single those accounts out would learn to clear fraud.
     fraud = int(examples.labels.sum())

@@ -14,7 +14,6 @@ from engine.ranking.labels.supervision import FOLDS, GROUPS, Floats, Rows, folds
 from engine.ranking.parts.base import MAX_LOG_ODDS, Models, Part, Scoring, Task, Training
 from engine.ranking.parts.fold_tables import (
     COVERAGE,
-    YOUNG_WEIGHT,
     Taught,
     fold_table,
     fold_tables,
@@ -135,22 +134,21 @@ class Baseline(TablePart):
         return training.once(fold_tables)(fold).whole
 
 
-class Familiarity(Baseline):
+class Familiarity(TablePart):
     """How much an account looks like any labelled one. The decision damps the scores of the others."""
 
     name, title, if_unfitted, revision = "familiarity", "Likeness to labelled accounts", np.inf, 2
-    scores_everyone, model_count = True, GROUPS
+    model_count = GROUPS
 
     def columns(self, models: Models) -> list[str]:
-        return [*super().columns(models), COVERAGE]
+        return [*models.columns, COVERAGE]
 
     def taught(self, training: Training, fold: int) -> Taught | None:
         if training.fair_sample or training.supervision.mode != "labelled":
             return None
-        views, examples = training.once(views_of), training.supervision.labelled_or_not(folds_of_group(fold))
-        labelled = examples.where(examples.labels == 1)
-        young = (Taught.of(each.without_labels(), labelled, YOUNG_WEIGHT) for each in views.young)
-        return Taught.of(views.whole.without_labels(), examples).plus(*young)
+        views, hidden = training.once(views_of), folds_of_group(fold)
+        examples = training.supervision.labelled_or_not(hidden)
+        return views.taught(training.known, examples, examples.where(examples.labels == 1), fold, hidden)
 
     def trees(self, training: Training, fold: int) -> TreeSettings:
         return replace(
