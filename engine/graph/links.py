@@ -29,7 +29,8 @@ class Links:
 
     @cached
     def others(self) -> Rows:
-        return self.table["other"].astype(np.int64)
+        """Read as unsigned, so that a damaged one lies beyond the last row and is refused."""
+        return self.table["other"].view(np.uint32).astype(np.int64)
 
     @property
     def words(self) -> NDArray[np.int32]:

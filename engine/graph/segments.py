@@ -246,10 +246,19 @@ def _present(bounds: Rows, segment: int, values: Floats, into: Floats) -> int:
 
 
 @within_kernels
+def _among(scattered: np.uint64, count: int) -> np.uint64:
+    """A place below `count`, from the upper bits, which are the well mixed ones."""
+    return (scattered >> np.uint64(32)) * np.uint64(count) >> np.uint64(32)
+
+
+@within_kernels
 def _select(values: Floats, count: int, place: int) -> float:
     """The value that sorting would put at `place`, which spoils `values`. No branch hangs on one value."""
+    draw = _SCATTERING
     while True:
-        pivot, below, above, kept = values[place], 0, 0, 0
+        # Sorted values would cost the square of their number if the pivot came from a fixed place.
+        draw *= _SCATTERING
+        pivot, below, above, kept = values[_among(draw, count)], 0, 0, 0
         for row in range(count):
             value = values[row]
             below, above = below + (value < pivot), above + (value > pivot)
@@ -316,10 +325,10 @@ def _distinct(
     """`slots` is a hash table of groups. Those of earlier segments count as free, so it is never cleared."""
     count = group_bounds[0] = 0
     for segment in range(len(bounds) - 1):
-        begun, size = count, np.uint64(_LEAST_SLOTS + 2 * (bounds[segment + 1] - bounds[segment]))
+        begun, size = count, _LEAST_SLOTS + 2 * (bounds[segment + 1] - bounds[segment])
         for row in rows_of(bounds, segment):
             met[np.uint64(count)] = code = codes[row]
-            slot = ((np.uint64(code) * _SCATTERING) >> np.uint64(32)) * size >> np.uint64(32)
+            slot = _among(np.uint64(code) * _SCATTERING, size)
             while (slots[slot] >= begun) & (met[slots[slot]] != code):
                 slot += np.uint64(1)
             is_new = slots[slot] < begun

@@ -188,6 +188,18 @@ def test_a_damaged_link_raises_and_touches_no_other_memory(tmp_path):
             EXPOSURE.measure(Exposure(known, subjects, 0, []), [name])
 
 
+def test_a_damaged_link_is_not_carried_into_an_update(tmp_path):
+    graph = graph_of(tmp_path, economy(5, transfers=200))[0]
+    then, links = Workspace.open(tmp_path / "ws").ledger(), graph.kept["receivers"].copy()
+    links["other"] = -1  # which SciPy would follow unchecked
+    graph.kept["receivers"] = links
+    now = make_workspace(tmp_path / "ws", [transfer("new", "newer", 5, 0)]).ledger()
+    plan = Plan(list(graph.catalogue(now)), Unit.of(now), Clock.of(now), [])
+
+    with pytest.raises(IndexError):
+        growth.Growth(now, then.revision, graph.kept, then.keys).build(Arrays(tmp_path / "later"), plan)
+
+
 def test_a_hub_is_measured_again_only_once_it_has_grown(tmp_path, monkeypatch):
     monkeypatch.setattr(growth, "_LEAST_GROWTH", {100: 0.1, 10: 0.01})
     sizes = {"large": 200, "grown": 200, "middling": 50}

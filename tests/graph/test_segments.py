@@ -35,6 +35,14 @@ def test_largest_keeps_the_heaviest_and_the_earliest_of_ties(lists, count):
     assert segments.largest(values, count).tolist() == expected
 
 
+@pytest.mark.parametrize("count", [1, 6])
+def test_largest_copes_with_a_million_falling_weights(count):
+    """As in an airdrop to a list sorted by balance. A pivot at a fixed place makes this take minutes."""
+    weights = np.arange(10.0**6, 0, -1)
+    chosen = Segments(np.array([0, len(weights)])).largest(weights, count)
+    assert np.flatnonzero(chosen).tolist() == list(range(count))
+
+
 @given(st.lists(st.lists(st.integers(0, 4), max_size=8), min_size=1, max_size=5), st.sampled_from("bilfd"))
 def test_distinct_groups_each_segment_apart(lists, dtype):
     segments, codes = flat(lists)
