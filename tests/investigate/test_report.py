@@ -1,5 +1,6 @@
 import hashlib
 import re
+from dataclasses import replace
 from html import unescape
 
 import pandas as pd
@@ -14,7 +15,9 @@ from engine.investigate import (
     case_requests,
     case_trace,
     case_victims,
+    run_trace,
     save_trace,
+    saved_queries,
     select_transfers,
     trace,
 )
@@ -102,6 +105,14 @@ def test_a_reported_transfer_makes_its_sender_the_victim_and_not_those_who_paid_
     reported = theft.workspace.ledger().transaction("hash1").id
     save_trace(theft, 1, trace(theft.workspace, "ann", transfers=reported))
     assert losses(theft) == [["ann", 30, "start of the trace"]]
+
+
+def test_a_trace_that_was_summed_for_the_page_is_saved_with_its_single_transfers(theft):
+    whole = trace(theft.workspace, "thief")
+    save_trace(theft, 1, run_trace(theft.workspace, replace(whole.query, summed=True)))
+    (saved,) = saved_queries(theft.workspace, 1).values()
+    assert run_trace(theft.workspace, saved).rows().equals(whole.rows())
+    assert theft.cases_with_trace(whole.query.to_json()) == [1]
 
 
 def test_a_report_says_when_its_trace_leaves_out_accounts_of_the_case(theft):

@@ -87,7 +87,9 @@ class TraceQuery:
         return list(dict.fromkeys(account for start in self.starts for account in start.accounts))
 
     def to_json(self) -> str:
-        return json.dumps(asdict(self), default=lambda moment: moment.isoformat())
+        """The question alone. Whoever reads it later may need the single transfers, so it is not `summed`."""
+        fields = {name: value for name, value in asdict(self).items() if name != "summed"}
+        return json.dumps(fields, default=lambda moment: moment.isoformat())
 
     @classmethod
     def from_json(cls, text: str) -> "TraceQuery":
