@@ -314,11 +314,11 @@ def _parties(workspace: Workspace, ledger: Ledger, _revision: int) -> Parties:
     verdicts = names.by_key(casebook.verdicts().reset_index())
     now, known = Parties(ledger, verdicts, casebook.names(), listed_labels(ledger)), _latest(ledger)
     # Most of what happens in a casebook, such as a note or a handled alert, says nothing of who is who.
-    if not (
-        known and known[0].verdicts.equals(now.verdicts) and known[0].given_names.equals(now.given_names)
-    ):
-        known[:] = [now]
-    return known[0]
+    for last in known[:]:  # Another thread may replace it meanwhile.
+        if last.verdicts.equals(now.verdicts) and last.given_names.equals(now.given_names):
+            return last
+    known[:] = [now]
+    return now
 
 
 @lru_cache(maxsize=4)

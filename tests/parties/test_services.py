@@ -260,3 +260,16 @@ def test_a_search_holds_up_no_other_and_what_both_find_counts_once(town):
 
     remembered = Remembered(ledger, search)
     assert remembered.among(ledger.keys).index.tolist() == ledger.keys.tolist()
+
+
+def test_a_slower_reader_of_older_verdicts_does_not_hide_a_new_one(tmp_path, monkeypatch):
+    workspace = make_workspace(tmp_path, [transfer("ann", "thief")])
+    older = parties_of(workspace)
+
+    class Overtaken(list):
+        def __setitem__(self, place, parties):
+            super().__setitem__(place, [older])  # as another thread may, a moment later
+
+    monkeypatch.setattr(identities, "_latest", lambda ledger: Overtaken([older]))
+    Casebook(workspace).give_verdict(["thief"], "fraud")
+    assert parties_of(workspace).known_fraud.tolist() == keys_of(["thief"]).tolist()
