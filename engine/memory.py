@@ -3,6 +3,7 @@
 import ctypes
 import os
 import platform
+import sys
 
 _MB = 1 << 20
 # For glibc's `mallopt`: M_TRIM_THRESHOLD, M_MMAP_THRESHOLD and M_ARENA_MAX.
@@ -12,6 +13,7 @@ _GLIBC_SETTINGS = {-1: 512 * _MB, -3: 32 * _MB, -8: 1}
 def reuse_freed_memory() -> None:
     """For a process of our own, before it imports Arrow. Others' programs keep their own settings."""
     os.environ.setdefault("MIMALLOC_PURGE_DELAY", "2000")  # Arrow's allocator; in milliseconds
-    if platform.libc_ver()[0] == "glibc":
+    # Elsewhere, `libc_ver` searches Python's own program file, which the Microsoft Store's cannot open.
+    if sys.platform == "linux" and platform.libc_ver()[0] == "glibc":
         for setting, value in _GLIBC_SETTINGS.items():
             ctypes.CDLL(None).mallopt(setting, value)

@@ -10,7 +10,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -61,7 +61,8 @@ class Readings:
         # Later than every other, even if the clock has been put back.
         times = (entry["at"] + timedelta(milliseconds=1) for entry in self.log if entry["at"])
         self._now = max([datetime.now(UTC), *times])
-        self._hashing = cache(partial(ThreadPoolExecutor(1).submit, sha256_of))
+        hasher = ThreadPoolExecutor(1)
+        self._hashing = cache(lambda path: hasher.submit(sha256_of, path))
 
     def take_in(self, files: list[tuple[Source, Options]]) -> Provenance:
         """Number the report's files that have no number yet. Each replaces an earlier reading of itself."""
