@@ -5,7 +5,6 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
 from engine.graph.activity import ACTIVITY_COLUMNS, Activity, Unit, leg_counts
@@ -17,6 +16,7 @@ from engine.graph.kernels import Rows
 from engine.graph.links import SIDES, Links, find_links, seconds
 from engine.graph.segments import Segments, or_zero
 from engine.graph.windows import EDGE_FEATURES, SLICE_FAN_OUT, SLICE_FEATURES, SLICES, slices_of, steps_of
+from engine.memory import release_freed_memory
 from engine.progress import Progress
 from engine.store import Ledger, is_among
 from engine.workers import thread_count
@@ -90,7 +90,7 @@ def build_arrays(
     for piece in pool.map(partial(_describe, ledger, folders, plan), runs):
         pieces.append(piece)
         progress("Measuring behaviour", 0.8 * len(pieces) / len(runs))
-    pa.default_memory_pool().release_unused()
+    release_freed_memory()
     progress("Linking accounts", 0.8)
     _join(pieces, folders, pool)
     folders.passing.discard()

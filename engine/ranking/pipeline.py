@@ -18,6 +18,7 @@ from threadpoolctl import threadpool_limits
 from engine import detectors
 from engine.errors import LedgerhoundError
 from engine.graph import Clock, Graph, Growth, Plan, Unit, open_graph
+from engine.memory import release_freed_memory
 from engine.parties import Parties
 from engine.progress import Progress, within
 from engine.ranking.decision.rules import ASKED, Decision, damping, decide, looks_like_victim
@@ -33,6 +34,9 @@ from engine.ranking.parts.contrastive import Anomaly
 from engine.ranking.parts.priors import count_known, fit_priors
 from engine.ranking.settings import Settings
 from engine.workers import workers
+
+# Above this, the networks' arrays and the trees' are too large to be in memory together.
+_ACCOUNTS_FOR_TAKING_TURNS = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -157,6 +161,7 @@ def fit(data: Dataset, progress: Progress) -> Ranking:
     known = count_known(graph, supervision, models, on.pool)
     training = Training(data.ledger, data.unit, graph, known, models, on.device, supervision, fair)
     parts = [part for part in parts_for(supervision.mode).values() if part.suits(training)]
+    release_freed_memory()
     _fit_parts(parts, training, within(progress, 0.07, 0.7))
     del training
     gc.collect()  # Fitting leaves reference cycles that would keep its arrays mapped through the scoring.
@@ -209,6 +214,8 @@ def _fit_parts(parts: list[Part], training: Training, progress: Progress) -> Non
 
     with workers() as threads:
         started: list[Future] = [threads.submit(fit_networks)]
+        if len(training.graph) > _ACCOUNTS_FOR_TAKING_TURNS:
+            started[0].result()
         with training.known.holding():
             tasks = [task for part in parts if not part.is_network for task in part.fit(training)]
         started += [threads.submit(task) for task in tasks]
@@ -222,4 +229,5 @@ def _score_parts(scoring: Scoring, progress: Progress) -> Odds:
     for done, part in enumerate(scoring.parts):
         progress("Scoring every account", done / len(scoring.parts))
         odds[part.name] = part.score(scoring)
+    release_freed_memory()
     return odds

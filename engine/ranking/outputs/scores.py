@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 from scipy.special import expit
 
+from engine.memory import release_freed_memory
 from engine.parties import Parties
 from engine.ranking.decision.rules import Decision
 from engine.ranking.decision.threshold import NEVER, only_collection_shows
@@ -46,6 +47,7 @@ def publish_ranking(run: Run, ranking: Ranking, parties: Parties, summary: dict[
         "device": data.on.device,
     }
     run.put_document("summary", totals_of(scores, data.ledger) | described | summary)
+    release_freed_memory()
     publish_samples(run, ranking, np.argsort(scores["rank"].to_numpy()))
     data.graph.scratch.discard()
 
