@@ -21,7 +21,7 @@ from engine.ranking.parts.fold_tables import (
 )
 from engine.ranking.parts.priors import small_trees, trees_for
 
-_ROWS_AT_ONCE = 8192
+_ROWS_AT_ONCE = 16_384
 
 
 class TablePart(Part):
