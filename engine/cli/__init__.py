@@ -12,7 +12,9 @@ from engine.memory import reuse_freed_memory
 def main() -> None:
     # On Windows a redirected report is not UTF-8, and account names can hold any letter.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    atexit.register(gc.freeze)  # Searching the libraries' objects for garbage would only delay the exit.
+    # Searching the libraries' objects for garbage would only delay their import, and the exit.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     reuse_freed_memory()
     try:
         app()
