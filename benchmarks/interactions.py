@@ -5,6 +5,7 @@ million transfers. Each interaction goes through all of them in turn, so none fi
 just read. Nothing in the workspace is changed.
 """
 
+import gc
 import shutil
 import subprocess
 import sys
@@ -192,7 +193,9 @@ def main(
     each: Annotated[int, typer.Option(min=1, help="How many top accounts, and how many random ones.")] = 30,
     seed: int = 0,
 ) -> None:
-    reuse_freed_memory()  # as the dashboard does
+    # As the dashboard does when it starts.
+    reuse_freed_memory()
+    gc.freeze()
     opened = Workspace.open(workspace)
     kinds, info = sample(opened, each, seed), opened.info()
     print(f"{info['transfers']:,} transfers, {info['accounts']:,} accounts; {len(kinds) - 1} sampled")
