@@ -56,6 +56,16 @@ def test_the_threshold_rises_where_the_crowd_would_bury_the_fraud():
     assert (crowd >= with_crowd).sum() < (fraud >= with_crowd).sum() / 2
 
 
+@pytest.mark.parametrize(("doubtful_normal", "flagged"), [(10, 0), (2, 10)])
+def test_doubtful_accounts_are_flagged_only_if_that_saves_mistakes(doubtful_normal, flagged):
+    fraud = np.r_[np.full(500, 0.9), np.full(10, 0.3)]
+    normal = np.r_[np.full(500, 0.01), np.full(doubtful_normal, 0.3)]
+
+    threshold = choose_threshold(fraud, normal, NONE, 0, RULES)
+
+    assert (fraud >= threshold).sum() == 500 + flagged
+
+
 @pytest.mark.parametrize(("alike", "collected", "flagged"), [(60, 60, 0), (60, 100, 60), (300, 300, 300)])
 def test_a_few_downloads_are_not_flagged_just_for_having_a_whole_history(alike, collected, flagged):
     random, rows = np.random.default_rng(0), np.arange(3000)

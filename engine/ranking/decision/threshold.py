@@ -77,10 +77,13 @@ def choose_threshold(
     ):
         return NEVER
     hits, false_alarms = _reaching(fraud), _reaching(normal)
-    best = _best(hits, hits + false_alarms, len(fraud), fraud, rules.smoothing)
+    f1 = _smoothed_f1(hits, hits + false_alarms, len(fraud), fraud, rules.smoothing)
+    best = _peak(f1)
     if len(normal) and rules.highest_threshold:
-        # The peak is flat, so where it lies is mostly luck, and young accounts have theirs lower down.
-        best = max(best, int(np.searchsorted(-_CANDIDATES, -rules.highest_threshold)))
+        # The peak is flat, so where it lies is mostly luck. Of the thresholds within one mistake of it, the
+        # highest accuses fewest. It is capped because young accounts have their peak lower down.
+        as_good = np.flatnonzero(f1 >= f1[best] - 1 / (2 * len(fraud)))
+        best = max(as_good[0], int(np.searchsorted(-_CANDIDATES, -rules.highest_threshold)))
     precision = hits / np.maximum(hits + false_alarms, 1)
     if len(crowd):
         crowd_flags = _reaching(crowd) * crowd_size / len(crowd)
@@ -88,7 +91,7 @@ def choose_threshold(
         hidden = _hidden_fraud(recall, crowd_flags, len(fraud))
         found, flags = hits + np.minimum(hidden * recall, crowd_flags), hits + false_alarms + crowd_flags
         precision = np.minimum(found / np.maximum(flags, 1), precision)
-        best_overall = _best(found, flags, len(fraud) + hidden, fraud, rules.smoothing)
+        best_overall = _peak(_smoothed_f1(found, flags, len(fraud) + hidden, fraud, rules.smoothing))
         precise_enough = np.flatnonzero(precision >= rules.wanted_precision).max(initial=0)
         best = min(best, max(best_overall, precise_enough)) if len(normal) else best_overall
     acceptable = np.flatnonzero(precision[: best + 1] >= rules.least_precision)
@@ -99,11 +102,14 @@ def _reaching(scores: Floats) -> Floats:
     return len(scores) - np.searchsorted(np.sort(scores), _CANDIDATES).astype(np.float64)
 
 
-def _best(found: Floats, flags: Floats, all_fraud: float, known: Floats, smoothing: float) -> int:
-    """The peak of the smoothed F1 curve, which holds on new accounts better than the raw curve's."""
+def _smoothed_f1(found: Floats, flags: Floats, all_fraud: float, known: Floats, smoothing: float) -> Floats:
+    """Its peak holds on new accounts better than the raw curve's."""
     spread = logit(known[known > 0].clip(_CANDIDATES[-1], _CANDIDATES[0])).std()
     width = max(smoothing * spread * len(known) ** (-1 / 3), _STEP) / _STEP
-    f1 = gaussian_filter1d(2 * found / (flags + all_fraud), width, mode="nearest")
+    return gaussian_filter1d(2 * found / (flags + all_fraud), width, mode="nearest")
+
+
+def _peak(f1: Floats) -> int:
     return int(np.median(np.flatnonzero(f1 >= f1.max() - 1e-9)))
 
 
