@@ -61,7 +61,8 @@ class Sentences:
         if len(custody := ended(Outcome.CUSTODY)):
             yield f"{self._part(custody)} {reached} {self._services(custody, 'exchange or custodian')}."
         else:
-            yield f"None of it is seen to {'come from' if trace.backward else 'reach'} an exchange."
+            way = "come from" if trace.backward else "reach"
+            yield f"None of it is seen to {way} an exchange that keeps customers' money."
         if len(held := ended(Outcome.HELD)):
             yield f"{self._part(held)} is still held in {self._places(held)}."
             if rests_on_download(trace.state.ledger, held.account.to_numpy()).any():
