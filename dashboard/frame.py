@@ -41,11 +41,11 @@ def _keep_to_one_workspace() -> None:
     """Load the page anew when its URL names another workspace, whether by the switcher, a link or Back.
 
     The browser holds every widget's value as well as the server does, and only a new session drops both.
+    Every run asks again until then: a busy browser draws only the last of the runs that it has received.
     """
     named = st.query_params.get("workspace", "")
     if st.session_state.setdefault("workspace_of_session", named) != named:
         query = urlencode({name: st.query_params.get_all(name) for name in st.query_params}, doseq=True)
-        st.session_state.clear()
         _run_in_browser(f"location.replace(location.pathname + {json.dumps(query and '?' + query)})")
         st.stop()
 

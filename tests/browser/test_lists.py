@@ -162,6 +162,27 @@ def test_nothing_follows_to_another_workspace(page, workspace):
     assert f"workspace={workspace.root.name}" in page.url
 
 
+def test_nothing_follows_when_a_busy_browser_meets_two_runs_at_once(page, workspace):
+    shutil.copytree(workspace.root, workspace.root.with_name("other"))
+    go_to(page, workspace, "/?")
+    tick_row(page, 0)
+    page.get_by_placeholder("Reason for a00").fill("Meant for the other")
+    page.keyboard.press("Enter")
+    settle(page)
+
+    with page.expect_event("load"):
+        page.evaluate("""async () => {
+            history.replaceState(null, "", "/?workspace=other");
+            for (let run = 0; run < 2; run++) {
+                dispatchEvent(new PopStateEvent("popstate"));
+                await null;
+                for (const until = Date.now() + 800; Date.now() < until; );
+            }
+        }""")
+    expect(page).to_have_url(re.compile("workspace=other"))
+    expect(page.get_by_placeholder("Tick rows to decide on them")).to_have_value("")
+
+
 def test_selected_transfers_are_traced_from_their_sender(page, server):
     workspace = make_workspace(server.home / "paid", [transfer("zed", "abe", 5, tx_hash="f" * 64)])
     go_to(page, workspace, f"/search?q={'f' * 64}")
